@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.21)
+project(cawait VERSION 0.1.0 LANGUAGES C ASM DESCRIPTION "Coroutines for C, with a runtime")
+
+option(CAWAIT_DEVELOP "Build the examples, tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(CAWAIT_URING "Use io_uring when liburing is found" ON)
+set(CAWAIT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 17)
+add_compile_options(-Wall -Wextra)
+if(CAWAIT_SANITIZE)
+    set(CAWAIT_SANITIZE_FLAGS -fsanitize=${CAWAIT_SANITIZE} -fno-sanitize-recover=all
+                              -fno-omit-frame-pointer)
+    add_compile_options(${CAWAIT_SANITIZE_FLAGS})
+    add_link_options(${CAWAIT_SANITIZE_FLAGS})
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Subfolders.cmake)
+include(cmake/Library.cmake)
+include(cmake/Command.cmake)
+include(cmake/Enable.cmake)
+cawait_add_subfolders(src)
+
+if(CAWAIT_DEVELOP)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+    enable_testing()
+    include(cmake/Programs.cmake)
+    include(cmake/Tests.cmake)
+    add_subdirectory(examples)
+    add_subdirectory(bench)
+    add_subdirectory(tests)
+endif()

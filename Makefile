@@ -1,0 +1,37 @@
+# The front door to CMake. docs/contributing.md describes the targets and these settings:
+#   SANITIZE=address,undefined   ONLY=folder   TARGETS="a b"   WERROR=1   JOBS=n
+
+comma := ,
+BUILD ?= build$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+JOBS ?= $(shell nproc)
+
+configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCAWAIT_SANITIZE=$(SANITIZE) \
+            -DCMAKE_COMPILE_WARNING_AS_ERROR=$(if $(WERROR),ON,OFF) -DCMAKE_TARGET_MESSAGES=OFF
+build = $(configure) && MAKEFLAGS=-s cmake --build $(BUILD) -j $(JOBS) --target
+run_tier = $(build) tests-$(1)$(if $(ONLY),-$(ONLY)) && \
+           ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error \
+                 --no-label-summary -L '^$(1)$$' $(if $(ONLY),-L '^$(ONLY)$$')
+
+.PHONY: all test test-slow test-all soak clean
+.NOTPARALLEL:
+.SILENT:
+
+all:
+	$(build) $(or $(TARGETS),all)
+
+test:
+	tools/install-packages test
+	$(call run_tier,quick)
+
+test-slow:
+	tools/install-packages test test-all
+	$(call run_tier,slow)
+
+test-all: test test-slow
+
+soak:
+	tools/install-packages test test-all soak
+	$(call run_tier,soak)
+
+clean:
+	rm -rf build build-*/

@@ -1,0 +1,1 @@
+# One line a benchmark program; docs/contributing.md has the details.

@@ -1,0 +1,20 @@
+# cawait_enable(TARGET [SHARED])
+# Translates the target's C files and links it with libcawait: the static one, unless SHARED.
+function(cawait_enable target)
+    cmake_parse_arguments(PARSE_ARGV 1 arg SHARED "" "")
+    get_property(command GLOBAL PROPERTY CAWAIT_COMMAND)
+    set_property(TARGET ${target} PROPERTY C_COMPILER_LAUNCHER "${command}")
+    if(arg_SHARED)
+        target_link_libraries(${target} PUBLIC cawait::cawait-shared)
+    else()
+        target_link_libraries(${target} PUBLIC cawait::cawait)
+    endif()
+    if(TARGET cawait-command)
+        add_dependencies(${target} cawait-command)
+    endif()
+
+    # A new translator means new objects.
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.c$")
+    set_property(SOURCE ${sources} APPEND PROPERTY OBJECT_DEPENDS "${command}")
+endfunction()

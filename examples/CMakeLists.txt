@@ -1,0 +1,1 @@
+# One line an example; docs/contributing.md has the details.
