@@ -1,0 +1,245 @@
+/* epoll.c: the back end that waits for readiness and then makes the call itself.
+ *
+ * A descriptor with a serial is registered once, edge-triggered, and never removed: closing it does
+ * that. Any other is registered afresh for each wait, so nothing depends on what its number meant
+ * before. An event carries the number of its registration, and one from an older file is dropped.
+ */
+#include "loop/poller.h"
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { BATCH = 256, NS_PER_MS = 1000000, NS_PER_S = 1000000000 };
+
+/* After one of these, a short read may have left something behind that brings no new edge. */
+enum { UNUSUAL = POLLRDHUP | POLLPRI | POLLERR | POLLHUP };
+
+#define DOORBELL UINT64_MAX
+
+struct watch {
+    struct co__links *requests;
+    uint64_t serial;
+    uint32_t registration;
+    uint16_t interest;
+    bool drained; /* a read would give EAGAIN, unless an edge is on its way */
+    bool unusual;
+};
+
+struct epoll {
+    struct co__poller poller;
+    int fd;
+    bool coarse;           /* there is no epoll_pwait2 */
+    struct watch *watches; /* by descriptor */
+    size_t capacity;
+};
+
+static struct epoll *state_of(struct co__poller *poller) { return (struct epoll *)poller; }
+
+static struct co__request *request_of(struct co__links *links)
+{
+    return co__holder(links, struct co__request, links);
+}
+
+static int open_epoll(struct co__poller *poller)
+{
+    struct epoll *self = state_of(poller);
+    self->fd = epoll_create1(EPOLL_CLOEXEC);
+    if (self->fd < 0)
+        return -errno;
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.u64 = DOORBELL};
+    if (epoll_ctl(self->fd, EPOLL_CTL_ADD, poller->doorbell, &event) == 0)
+        return 0;
+    int error = -errno;
+    close(self->fd);
+    return error;
+}
+
+static void close_epoll(struct co__poller *poller)
+{
+    close(state_of(poller)->fd);
+    free(state_of(poller)->watches);
+}
+
+/* calloc leaves the pages of unused numbers untouched. */
+static bool make_room(struct epoll *self, size_t fd)
+{
+    size_t capacity = 2 * fd + 64;
+    struct watch *watches = calloc(capacity, sizeof *watches);
+    if (!watches)
+        return false;
+    if (self->watches)
+        memcpy(watches, self->watches, self->capacity * sizeof *watches);
+    free(self->watches);
+    self->watches = watches;
+    self->capacity = capacity;
+    return true;
+}
+
+static uint16_t events_of(const struct co__request *request)
+{
+    if (request->verb == CO__POLL)
+        return request->events;
+    return request->verb == CO__RECV ? POLLIN | POLLRDHUP | POLLPRI : POLLOUT;
+}
+
+static int control(struct epoll *self, int fd, struct epoll_event *event, bool is_likely_there)
+{
+    if (epoll_ctl(self->fd, is_likely_there ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, fd, event) == 0)
+        return 0;
+    if ((errno == ENOENT || errno == EEXIST) &&
+        epoll_ctl(self->fd, is_likely_there ? EPOLL_CTL_ADD : EPOLL_CTL_MOD, fd, event) == 0)
+        return 0;
+    return -errno;
+}
+
+/* The kernel then reports whatever holds already. */
+static int enrol(struct epoll *self, const struct co__request *request)
+{
+    struct watch old = {0};
+    if ((size_t)request->fd < self->capacity)
+        old = self->watches[request->fd];
+    bool is_same_file = request->serial && request->serial == old.serial;
+    uint16_t interest = events_of(request) | (is_same_file ? old.interest : 0);
+    if (old.requests)
+        interest |= old.interest;
+
+    struct epoll_event event = {
+        .events = interest | EPOLLET,
+        .data.u64 = (uint64_t)(old.registration + 1) << 32 | (uint32_t)request->fd,
+    };
+    int error =
+        control(self, request->fd, &event, is_same_file || (old.interest && !request->serial));
+    if (error)
+        return error;
+    if ((size_t)request->fd >= self->capacity && !make_room(self, (size_t)request->fd))
+        return -ENOMEM;
+    self->watches[request->fd] = (struct watch){.requests = old.requests,
+                                                .serial = request->serial,
+                                                .registration = old.registration + 1,
+                                                .interest = interest};
+    return 0;
+}
+
+/* Null unless the file is registered for all that the request needs. */
+static struct watch *known_watch(struct epoll *self, const struct co__request *request)
+{
+    if ((size_t)request->fd >= self->capacity)
+        return NULL;
+    struct watch *watch = &self->watches[request->fd];
+    bool is_known = request->serial && watch->serial == request->serial &&
+                    !(events_of(request) & ~watch->interest);
+    return is_known ? watch : NULL;
+}
+
+static int try_transfer(struct watch *watch, struct co__request *request)
+{
+    int answer = co__request_try(request);
+    if (watch && request->verb == CO__RECV)
+        watch->drained =
+            request->is_tcp && !watch->unusual && answer > 0 && (unsigned)answer < request->size;
+    return answer;
+}
+
+static int start(struct co__poller *poller, struct co__request *request)
+{
+    struct epoll *self = state_of(poller);
+    struct watch *watch = known_watch(self, request);
+    if (request->verb == CO__SEND || (request->verb == CO__RECV && !(watch && watch->drained))) {
+        int answer = try_transfer(watch, request);
+        if (answer != CO__PENDING)
+            return answer;
+    }
+    if (!watch) {
+        int error = enrol(self, request);
+        if (error == -EPERM) /* a regular file, which poll(2) calls ready */
+            return request->events & (POLLIN | POLLOUT | POLLRDNORM | POLLWRNORM);
+        if (error)
+            return error;
+    }
+    co__links_append(&self->watches[request->fd].requests, &request->links);
+    return CO__PENDING;
+}
+
+static void finish(struct epoll *self, struct co__request *request, int answer)
+{
+    co__links_remove(&self->watches[request->fd].requests, &request->links);
+    co__poller_answer(&self->poller, request, answer);
+}
+
+static void withdraw(struct co__poller *poller, struct co__request *request)
+{
+    finish(state_of(poller), request, -ECANCELED);
+}
+
+static void notice(struct epoll *self, const struct epoll_event *event)
+{
+    uint32_t fd = (uint32_t)event->data.u64;
+    if (fd >= self->capacity || self->watches[fd].registration != event->data.u64 >> 32)
+        return;
+    struct watch *watch = &self->watches[fd];
+    watch->unusual |= (event->events & UNUSUAL) != 0;
+    if (event->events & (POLLIN | UNUSUAL))
+        watch->drained = false;
+    for (struct co__links *links = watch->requests, *next; links; links = next) {
+        next = co__links_after(watch->requests, links);
+        struct co__request *request = request_of(links);
+        int answer = (int)event->events & (events_of(request) | POLLERR | POLLHUP);
+        if (!answer)
+            continue;
+        if (request->verb != CO__POLL)
+            answer = try_transfer(watch, request);
+        if (answer != CO__PENDING)
+            finish(self, request, answer);
+    }
+}
+
+/* epoll_pwait2 needs Linux 5.11; qemu-user lacks it, and old seccomp profiles forbid it. */
+static int collect(struct epoll *self, struct epoll_event *events, int64_t timeout_ns)
+{
+    if (timeout_ns <= 0)
+        return epoll_wait(self->fd, events, BATCH, timeout_ns ? -1 : 0);
+#ifdef SYS_epoll_pwait2
+    if (!self->coarse) {
+        int64_t timeout[2] = {timeout_ns / NS_PER_S, timeout_ns % NS_PER_S};
+        int count = (int)syscall(SYS_epoll_pwait2, self->fd, events, BATCH, timeout, NULL, 0L);
+        if (count >= 0 || errno == EINTR)
+            return count;
+        self->coarse = true;
+    }
+#endif
+    int64_t ms = (timeout_ns - 1) / NS_PER_MS + 1;
+    return epoll_wait(self->fd, events, BATCH, ms < INT_MAX ? (int)ms : INT_MAX);
+}
+
+static void wait_epoll(struct co__poller *poller, int64_t timeout_ns)
+{
+    struct epoll_event events[BATCH];
+    int count = collect(state_of(poller), events, timeout_ns);
+    if (co__unlikely(count < 0 && errno != EINTR))
+        co__fatal("epoll_wait failed; did the program close the loop's descriptor?");
+    for (int i = 0; i < count; i++) {
+        if (events[i].data.u64 == DOORBELL)
+            poller->rung = true;
+        else
+            notice(state_of(poller), &events[i]);
+    }
+}
+
+static int descriptor(struct co__poller *poller) { return state_of(poller)->fd; }
+
+const struct co__backend co__epoll = {
+    .name = "epoll",
+    .size = sizeof(struct epoll),
+    .open = open_epoll,
+    .start = start,
+    .withdraw = withdraw,
+    .wait = wait_epoll,
+    .descriptor = descriptor,
+    .close = close_epoll,
+};

@@ -1,0 +1,231 @@
+/* uring.c: the back end that hands a whole turn's requests to the kernel in one system call.
+ *
+ * Each request is one single-shot entry on the caller's own buffer. Multishot receives would save
+ * the kernel about 3% of an echo, but they read ahead into buffers that belong to one thread, which
+ * a slow reader could exhaust and a socket could not take along to another.
+ *
+ * The kernel runs completions only while we are inside it (IORING_SETUP_DEFER_TASKRUN, Linux 6.1).
+ * Older kernels refuse that flag, and get epoll. */
+#include "loop/poller.h"
+
+#ifdef CO_HAVE_URING
+
+#include <errno.h>
+#include <liburing.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+enum { SUBMISSIONS = 256, COMPLETIONS = 2048, NS_PER_S = 1000000000 };
+
+/* What an entry carries in place of a request. */
+enum { IGNORED, DOORBELL };
+
+struct uring {
+    struct co__poller poller;
+    struct io_uring ring;
+    bool hears_doorbell;
+    int notifier; /* an eventfd for another loop to watch, or -1 */
+};
+
+static struct uring *state_of(struct co__poller *poller) { return (struct uring *)poller; }
+
+/* Anything but a signal, a timeout or a passing shortage means that the ring is gone. */
+static void check(int result)
+{
+    if (co__unlikely(result < 0) && result != -ETIME && result != -EINTR && result != -EAGAIN &&
+        result != -EBUSY && result != -ENOMEM)
+        co__fatal("io_uring_enter failed; did the program close the loop's descriptor?");
+}
+
+static inline struct io_uring_sqe *next_entry(struct uring *self)
+{
+    while (co__unlikely(!io_uring_sq_space_left(&self->ring)))
+        check(io_uring_submit(&self->ring));
+    return io_uring_get_sqe(&self->ring);
+}
+
+static void listen_for_doorbell(struct uring *self)
+{
+    if (co__likely(self->hears_doorbell))
+        return;
+    struct io_uring_sqe *entry = next_entry(self);
+    io_uring_prep_poll_multishot(entry, self->poller.doorbell, POLLIN);
+    entry->user_data = DOORBELL;
+    self->hears_doorbell = true;
+}
+
+static int open_uring(struct co__poller *poller)
+{
+    struct uring *self = state_of(poller);
+    struct io_uring_params params = {
+        .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_CQSIZE |
+                 IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_SUBMIT_ALL,
+        .cq_entries = COMPLETIONS,
+    };
+    int error = io_uring_queue_init_params(SUBMISSIONS, &self->ring, &params);
+    if (error)
+        return error;
+    self->notifier = -1;
+    /* A sandbox may allow making a ring and forbid entering it. */
+    listen_for_doorbell(self);
+    int submitted = io_uring_submit(&self->ring);
+    if (submitted < 0)
+        io_uring_queue_exit(&self->ring);
+    return submitted < 0 ? submitted : 0;
+}
+
+static void close_uring(struct co__poller *poller)
+{
+    struct uring *self = state_of(poller);
+    io_uring_queue_exit(&self->ring);
+    if (self->notifier >= 0)
+        close(self->notifier);
+}
+
+/* A receive with no buffer yet polls, and takes one when there is something to put in it. */
+static int start(struct co__poller *poller, struct co__request *request)
+{
+    struct uring *self = state_of(poller);
+    struct io_uring_sqe *entry = next_entry(self);
+    if (request->verb == CO__SEND) {
+        io_uring_prep_send(entry, request->fd, request->data, request->size, MSG_NOSIGNAL);
+    } else if (request->verb == CO__RECV && request->data) {
+        io_uring_prep_recv(entry, request->fd, request->data, request->size, 0);
+        entry->ioprio = IORING_RECVSEND_POLL_FIRST;
+    } else {
+        io_uring_prep_poll_add(entry, request->fd,
+                               request->verb == CO__POLL ? request->events : POLLIN);
+    }
+    io_uring_sqe_set_data(entry, request);
+    request->slot = self->ring.sq.sqe_tail - 1;
+    return CO__PENDING;
+}
+
+static void complete(struct uring *self, struct co__request *request, int answer, bool is_withdrawn)
+{
+    if (co__unlikely(request->verb == CO__RECV && !request->data) && answer >= 0) {
+        answer = is_withdrawn ? -ECANCELED : co__request_try(request);
+        if (answer == CO__PENDING) {
+            start(&self->poller, request);
+            return;
+        }
+    }
+    co__poller_answer(&self->poller, request, answer);
+}
+
+static void collect(struct uring *self, const struct co__request *withdrawn)
+{
+    unsigned head, count = 0;
+    struct io_uring_cqe *entry;
+    io_uring_for_each_cqe(&self->ring, head, entry)
+    {
+        count++;
+        if (co__likely(entry->user_data > DOORBELL)) {
+            struct co__request *request = io_uring_cqe_get_data(entry);
+            complete(self, request, entry->res, request == withdrawn);
+        } else if (entry->user_data == DOORBELL) {
+            self->poller.rung = true;
+            self->hears_doorbell = entry->flags & IORING_CQE_F_MORE;
+        }
+    }
+    io_uring_cq_advance(&self->ring, count);
+}
+
+/* The request's entry, if the kernel has not seen it yet. */
+static struct io_uring_sqe *unsubmitted(struct uring *self, const struct co__request *request)
+{
+    struct io_uring_sq *queue = &self->ring.sq;
+    struct io_uring_sqe *entry = &queue->sqes[request->slot & queue->ring_mask];
+    bool is_queued = queue->sqe_tail - request->slot - 1 < io_uring_sq_ready(&self->ring);
+    return is_queued && entry->user_data == (uintptr_t)request ? entry : NULL;
+}
+
+/* A socket request is never asleep inside a kernel thread, so this waits for nobody. */
+static void withdraw(struct co__poller *poller, struct co__request *request)
+{
+    struct uring *self = state_of(poller);
+    struct io_uring_sqe *entry = unsubmitted(self, request);
+    if (entry) {
+        io_uring_prep_nop(entry);
+        entry->user_data = IGNORED;
+        co__poller_answer(poller, request, -ECANCELED);
+        return;
+    }
+    entry = next_entry(self);
+    io_uring_prep_cancel(entry, request, 0);
+    entry->user_data = IGNORED;
+    while (request->answer == CO__PENDING) {
+        check(io_uring_submit_and_wait(&self->ring, 1));
+        collect(self, request);
+    }
+}
+
+static void enter(struct io_uring *ring, int64_t timeout_ns)
+{
+    if (timeout_ns < 0) {
+        check(io_uring_submit_and_wait(ring, 1));
+    } else if (timeout_ns > 0) {
+        struct __kernel_timespec timeout = {timeout_ns / NS_PER_S, timeout_ns % NS_PER_S};
+        struct io_uring_cqe *first;
+        check(io_uring_submit_and_wait_timeout(ring, &first, 1, &timeout, NULL));
+    } else if (io_uring_sq_ready(ring)) {
+        check(io_uring_submit_and_get_events(ring));
+    } else {
+        check(io_uring_submit(ring)); /* enters only if the kernel has flagged work */
+    }
+}
+
+static void wait_uring(struct co__poller *poller, int64_t timeout_ns)
+{
+    struct uring *self = state_of(poller);
+    eventfd_t count;
+    if (co__unlikely(self->notifier >= 0))
+        eventfd_read(self->notifier, &count);
+    listen_for_doorbell(self);
+    enter(&self->ring, timeout_ns);
+    collect(self, NULL);
+}
+
+/* The kernel may leave part of its work for the next entry, and does not signal that again. */
+static void flush(struct co__poller *poller)
+{
+    struct uring *self = state_of(poller);
+    listen_for_doorbell(self);
+    enter(&self->ring, 0);
+    unsigned flags = IO_URING_READ_ONCE(*self->ring.sq.kflags);
+    if (self->notifier >= 0 &&
+        (io_uring_cq_ready(&self->ring) || flags & (IORING_SQ_TASKRUN | IORING_SQ_CQ_OVERFLOW)))
+        eventfd_write(self->notifier, 1);
+}
+
+/* Deferred work does not wake those who poll the ring itself, but it does signal an eventfd. */
+static int descriptor(struct co__poller *poller)
+{
+    struct uring *self = state_of(poller);
+    if (self->notifier >= 0)
+        return self->notifier;
+    int notifier = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (notifier < 0)
+        return -errno;
+    int error = io_uring_register_eventfd(&self->ring, notifier);
+    if (error) {
+        close(notifier);
+        return error;
+    }
+    return self->notifier = notifier;
+}
+
+const struct co__backend co__uring = {
+    .name = "uring",
+    .size = sizeof(struct uring),
+    .open = open_uring,
+    .start = start,
+    .withdraw = withdraw,
+    .wait = wait_uring,
+    .flush = flush,
+    .descriptor = descriptor,
+    .close = close_uring,
+};
+
+#endif
