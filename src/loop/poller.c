@@ -156,22 +156,27 @@ void co__poller_recall(struct co__poller *poller, struct co__mail *mail)
     co_guard_leave(&poller->guard, pass);
 }
 
-static int transfer(const struct co__request *request, void *data)
+static int answer_of(ssize_t count)
 {
-    ssize_t count = request->verb == CO__RECV
-                        ? recv(request->fd, data, request->size, MSG_DONTWAIT)
-                        : send(request->fd, data, request->size, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (co__likely(count >= 0))
         return (int)count;
     return errno == EAGAIN ? CO__PENDING : -errno;
 }
 
+static int receive(const struct co__request *request, void *buffer)
+{
+    return answer_of(recv(request->fd, buffer, request->size, MSG_DONTWAIT));
+}
+
 int co__request_try(struct co__request *request)
 {
+    if (request->verb == CO__SEND)
+        return answer_of(
+            send(request->fd, request->data, request->size, MSG_DONTWAIT | MSG_NOSIGNAL));
     if (co__likely(request->data))
-        return transfer(request, request->data);
+        return receive(request, request->data);
     void *block = malloc(request->size);
-    int answer = block ? transfer(request, block) : -ENOMEM;
+    int answer = block ? receive(request, block) : -ENOMEM;
     if (answer > 0)
         request->data = block;
     else
