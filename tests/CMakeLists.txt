@@ -1,10 +1,1 @@
-find_package(PkgConfig)
-if(PKG_CONFIG_FOUND)
-    pkg_check_modules(CHECK IMPORTED_TARGET check)
-endif()
-if(NOT CHECK_FOUND)
-    message(STATUS "Leaving out the tests, which need Check; 'make test' installs it")
-    return()
-endif()
-
 cawait_add_subfolders(.)
