@@ -1,18 +1,20 @@
 # The front door to CMake. docs/contributing.md describes the targets and these settings:
-#   SANITIZE=address,undefined   ONLY=folder   TARGETS="a b"   WERROR=1   JOBS=n
+#   SANITIZE=address,undefined   ONLY=folder   TARGETS="a b"   WERROR=1   JOBS=n   PORT=aarch64
+#   ROWS="a b"   ROUNDS=n
 
 comma := ,
-BUILD ?= build$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+BUILD ?= build$(addprefix -,$(PORT))$(addprefix -,$(subst $(comma),-,$(SANITIZE)))
 JOBS ?= $(shell nproc)
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DCAWAIT_SANITIZE=$(SANITIZE) \
-            -DCMAKE_COMPILE_WARNING_AS_ERROR=$(if $(WERROR),ON,OFF) -DCMAKE_TARGET_MESSAGES=OFF
+            -DCMAKE_COMPILE_WARNING_AS_ERROR=$(if $(WERROR),ON,OFF) -DCMAKE_TARGET_MESSAGES=OFF \
+            $(if $(PORT),--toolchain cmake/toolchains/$(PORT).cmake)
 build = $(configure) && MAKEFLAGS=-s cmake --build $(BUILD) -j $(JOBS) --target
 run_tier = $(build) tests-$(1)$(if $(ONLY),-$(ONLY)) && \
            ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error \
                  --no-label-summary -L '^$(1)$$' $(if $(ONLY),-L '^$(ONLY)$$')
 
-.PHONY: all test test-slow test-all soak clean
+.PHONY: all test test-slow test-all soak bench bench-docs clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -32,6 +34,14 @@ test-all: test test-slow
 soak:
 	tools/install-packages test test-all soak
 	$(call run_tier,soak)
+
+bench:
+	tools/install-packages bench
+	python3 bench/harness $(foreach row,$(ROWS),'$(row)') $(addprefix --rounds=,$(ROUNDS)) \
+	                      $(addprefix --compilers=,$(COMPILERS))
+
+bench-docs:
+	python3 bench/harness --publish
 
 clean:
 	rm -rf build build-*/
