@@ -14,12 +14,17 @@ run_tier = $(build) tests-$(1)$(if $(ONLY),-$(ONLY)) && \
            ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error \
                  --no-label-summary -L '^$(1)$$' $(if $(ONLY),-L '^$(ONLY)$$')
 
-.PHONY: all test test-slow test-all soak bench bench-docs clean
+.PHONY: all demo test test-slow test-all soak bench bench-docs lint format clean
 .NOTPARALLEL:
 .SILENT:
 
 all:
 	$(build) $(or $(TARGETS),all)
+
+demo:
+	tools/install-packages demo
+	$(build) all
+	tools/demo $(BUILD)/examples/http
 
 test:
 	tools/install-packages test
@@ -42,6 +47,15 @@ bench:
 
 bench-docs:
 	python3 bench/harness --publish
+
+lint:
+	tools/install-packages test lint
+	$(configure)
+	python3 tools/lint.py $(ONLY)
+
+format:
+	tools/install-packages lint
+	python3 tools/lint.py --fix format $(ONLY)
 
 clean:
 	rm -rf build build-*/

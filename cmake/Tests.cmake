@@ -22,6 +22,12 @@ function(cawait_add_command_test name)
         endif()
     endforeach()
 
+    # A test that is one of our own programs can run on any target; a script cannot.
+    list(GET arg_COMMAND 0 program)
+    if(CMAKE_CROSSCOMPILING AND NOT TARGET ${program})
+        return()
+    endif()
+
     cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
     if(NOT TARGET tests-${arg_TIER}-${folder})
         add_custom_target(tests-${arg_TIER}-${folder})

@@ -2,7 +2,7 @@
 # A new NAME.c, NAME.cpp, NAME/main.go or NAME/Cargo.toml needs no rule, only any libraries below.
 
 OUT ?= $(abspath ../../build-bench/peers)
-GCC = gcc -O2 -Wall
+GCC = gcc -O2 -Wall -D_GNU_SOURCE
 GXX = g++ -std=c++20 -O2 -Wall
 CLANGXX = clang++-19 -std=c++20 -O2 -Wall
 HEADERS = $(wildcard *.h)

@@ -18,5 +18,4 @@ endif()
 
 cawait_add_program(test-support-selftest PLAIN SOURCES selftest.c LINK test-support)
 cawait_add_command_test(harness NEEDS test-support-selftest
-    COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/selftest.py" ${CMAKE_CROSSCOMPILING_EMULATOR}
-            $<TARGET_FILE:test-support-selftest>)
+    COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/selftest.py" $<TARGET_FILE:test-support-selftest>)

@@ -1,0 +1,121 @@
+"""Checks the tree's C and Python. `lint.py [--fix] [CHECK...] [PATH...]`
+
+The checks are format, tidy, types and layers; by default all run, on everything. tidy reads
+build/compile_commands.json. --fix makes the format check rewrite the files.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+# Each folder of src/ may include those named for it, and whatever they may include.
+BELOW: dict[str, list[str]] = {
+    "core": [],
+    "fiber": ["core"],
+    "loop": ["fiber"],
+    "sched": ["loop"],
+    "sync": ["sched"],
+    "io": ["sched"],
+    "tls": ["io", "sync"],
+    "hook": ["io", "sync"],
+    "ucontext": ["fiber"],
+    "translate": [],
+    "driver": ["translate"],
+}
+
+KEYWORD = re.compile(
+    r"\bco_(await|yield|yield_from|return|foreach|defer|throw|try|catch|scope|self)\b"
+)
+# The one error that cawait/editor.h makes on purpose.
+STAND_IN_ERROR = "invalid type 'struct co__opaque' to __real operator"
+
+
+def having(files: list[Path], *suffixes: str) -> list[Path]:
+    return [file for file in files if file.suffix in suffixes]
+
+
+def succeeds(*command: str | Path) -> bool:
+    return subprocess.run(command).returncode == 0
+
+
+def check_format(files: list[Path]) -> bool:
+    mode = ["-i"] if "--fix" in sys.argv else ["--dry-run", "--Werror"]
+    sources = having(files, ".c", ".h", ".cpp", ".hpp")
+    return not sources or succeeds("clang-format", *mode, *sources)
+
+
+def tidy_findings(file: Path) -> list[str]:
+    """A file that only a test script compiles borrows the flags of a neighbour, plus these."""
+    folders = ["include", "src", "tests/support", "bench/peers"]
+    flags = [f"-I{Path(folder).resolve()}" for folder in folders]
+    if KEYWORD.search(file.read_text(errors="replace")):
+        flags.append("-DCAWAIT_EDITOR")
+    command = ["clang-tidy", "--quiet", "-p=build", *(f"--extra-arg={f}" for f in flags), str(file)]
+    run = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    found = re.findall(r"^.*\b(?:error|warning): .*", run.stdout, re.MULTILINE)
+    if run.returncode and not found:
+        return [f"{file}: clang-tidy failed: {run.stderr}"]
+    return [line for line in found if STAND_IN_ERROR not in line]
+
+
+def check_tidy(files: list[Path]) -> bool:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        findings = {line for lines in pool.map(tidy_findings, having(files, ".c")) for line in lines}
+    for line in sorted(findings):
+        print(line)
+    return not findings
+
+
+def check_types(files: list[Path]) -> bool:
+    """A folder at a time, since each is a program of its own. Tests need no annotations."""
+    sources = [file for file in having(files, ".py") if file.parts[0] != "tests"]
+    folders = [[file for file in sources if file.parent == f] for f in {s.parent for s in sources}]
+    return all([succeeds("mypy", "--strict", "--no-error-summary", *group) for group in folders])
+
+
+def reachable(layer: str) -> set[str]:
+    return {layer}.union(*map(reachable, BELOW[layer]))
+
+
+def check_layers(files: list[Path]) -> bool:
+    faults = []
+    for file in having(files, ".c", ".h", ".S"):
+        if file.parts[0] not in ("src", "include"):
+            continue
+        allowed = reachable(file.parts[1]) if file.parts[0] == "src" else set()
+        for folder in re.findall(r'#\s*include\s*["<](?:\.\./)*(\w+)/', file.read_text()):
+            if folder in BELOW and folder not in allowed:
+                faults.append(f"{file}: includes src/{folder}, which is not below it")
+    for fault in faults:
+        print(fault)
+    return not faults
+
+
+CHECKS: dict[str, Callable[[list[Path]], bool]] = {
+    "format": check_format,
+    "layers": check_layers,
+    "types": check_types,
+    "tidy": check_tidy,
+}
+
+
+def main() -> int:
+    os.chdir(Path(__file__).resolve().parent.parent)
+    words = [word for word in sys.argv[1:] if word != "--fix"]
+    paths = [word for word in words if word not in CHECKS]
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard", *paths]
+    files = [Path(name) for name in subprocess.check_output(listing, text=True).splitlines()]
+    files = [file for file in files if file.exists()]
+    chosen = [word for word in words if word in CHECKS] or list(CHECKS)
+    failed = [name for name in chosen if not CHECKS[name](files)]
+    if failed:
+        print(f"lint failed: {', '.join(failed)}")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
