@@ -20,6 +20,7 @@ static int open_backend(const struct co__backend *backend, struct co__poller **o
     if (!poller)
         return -ENOMEM;
     poller->backend = backend;
+    poller->thread = &co__thread;
     poller->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     int error = poller->doorbell < 0 ? -errno : backend->open(poller);
     if (error) {

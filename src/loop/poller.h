@@ -50,7 +50,9 @@ struct co__mail {
 
 struct co__poller {
     const struct co__backend *backend;
-    size_t pending;             /* I/O waits that this poller will finish */
+    size_t pending;     /* I/O waits that this poller will finish */
+    size_t helping;     /* those of them that are on a helper thread, and will end by themselves */
+    const void *thread; /* its owner's co__thread */
     struct co__links *answered; /* requests whose `done` is yet to be called */
     int doorbell;               /* an eventfd that the back end watches for edges; never read */
     bool rung;                  /* set by the back end */
