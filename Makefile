@@ -1,6 +1,6 @@
 # The front door to CMake. docs/contributing.md describes the targets and these settings:
 #   SANITIZE=address,undefined   ONLY=folder   TARGETS="a b"   WERROR=1   JOBS=n   PORT=aarch64
-#   ROWS="a b"   ROUNDS=n
+#   ROWS="a b"   ROUNDS=n   PREFIX=folder
 
 comma := ,
 BUILD ?= build$(addprefix -,$(PORT))$(addprefix -,$(subst $(comma),-,$(SANITIZE)))
@@ -14,12 +14,19 @@ run_tier = $(build) tests-$(1)$(if $(ONLY),-$(ONLY)) && \
            ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error \
                  --no-label-summary -L '^$(1)$$' $(if $(ONLY),-L '^$(ONLY)$$')
 
-.PHONY: all demo test test-slow test-all soak bench bench-docs lint format clean
+.PHONY: all install package demo test test-slow test-all soak bench bench-docs lint format clean
 .NOTPARALLEL:
 .SILENT:
 
 all:
 	$(build) $(or $(TARGETS),all)
+
+install: all
+	cmake --install $(BUILD) $(addprefix --prefix ,$(PREFIX))
+
+package:
+	tools/install-packages package
+	$(build) package
 
 demo:
 	tools/install-packages demo
@@ -31,7 +38,7 @@ test:
 	$(call run_tier,quick)
 
 test-slow:
-	tools/install-packages test test-all
+	tools/install-packages test test-all package
 	$(call run_tier,slow)
 
 test-all: test test-slow

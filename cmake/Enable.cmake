@@ -3,18 +3,24 @@
 function(cawait_enable target)
     cmake_parse_arguments(PARSE_ARGV 1 arg SHARED "" "")
     get_property(command GLOBAL PROPERTY CAWAIT_COMMAND)
-    set_property(TARGET ${target} PROPERTY C_COMPILER_LAUNCHER "${command}")
-    if(arg_SHARED)
-        target_link_libraries(${target} PUBLIC cawait::cawait-shared)
-    else()
-        target_link_libraries(${target} PUBLIC cawait::cawait)
-    endif()
     if(TARGET cawait-command)
         add_dependencies(${target} cawait-command)
     endif()
 
+    # A launcher that is there already, such as ccache, goes on to see the translated code.
+    get_property(launcher TARGET ${target} PROPERTY C_COMPILER_LAUNCHER)
+    set_property(TARGET ${target} PROPERTY C_COMPILER_LAUNCHER "${command}" ${launcher})
+
+    # target_link_libraries would bind the caller to one of its two signatures.
+    set(library cawait::cawait)
+    if(arg_SHARED)
+        set(library cawait::cawait-shared)
+    endif()
+    set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${library})
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${library})
+
     # A new translator means new objects.
-    get_target_property(sources ${target} SOURCES)
+    get_property(sources TARGET ${target} PROPERTY SOURCES)
     list(FILTER sources INCLUDE REGEX "\\.c$")
     set_property(SOURCE ${sources} APPEND PROPERTY OBJECT_DEPENDS "${command}")
 endfunction()

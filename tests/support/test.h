@@ -3,10 +3,13 @@
 #ifndef CO_TESTS_TEST_H
 #define CO_TESTS_TEST_H
 
+#include <cawait/frame.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+
+CO_BEGIN_DECLS
 
 /* A test whose body is an ordinary function. */
 #define CO_PLAIN_TEST(name)                                                                        \
@@ -55,7 +58,7 @@
     } while (0)
 
 /* Ends the test, and reports that it cannot run here. */
-_Noreturn void co_test_skip(const char *reason);
+__attribute__((noreturn)) void co_test_skip(const char *reason);
 
 /* Sends every frame through a counting allocator. Call it while no frame exists. */
 void co_test_track_frames(void);
@@ -77,10 +80,10 @@ struct co_test {
 };
 
 void co_test_register(struct co_test *test);
-__attribute__((format(printf, 3, 4))) _Noreturn void co_test_fail(const char *file, int line,
+__attribute__((format(printf, 3, 4), noreturn)) void co_test_fail(const char *file, int line,
                                                                   const char *format, ...);
 bool co_test_fork_doomed(const char *message, const char *file, int line);
-_Noreturn void co_test_survived(void);
+__attribute__((noreturn)) void co_test_survived(void);
 
 static inline void co_test_check(bool holds, const char *text, const char *file, int line)
 {
@@ -102,5 +105,7 @@ static inline void co_test_check_str(const char *actual, const char *expected, c
         co_test_fail(file, line, "%s is \"%s\", not \"%s\"", text, actual ? actual : "(null)",
                      expected);
 }
+
+CO_END_DECLS
 
 #endif

@@ -1,0 +1,46 @@
+# `cmake --install` and CPack. Nothing installed holds the prefix, so the tree can be moved.
+
+include(CMakePackageConfigHelpers)
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/cawait")
+
+get_property(libraries GLOBAL PROPERTY CAWAIT_LIBRARIES)
+install(TARGETS ${libraries} EXPORT cawait INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY include/ TYPE INCLUDE)
+
+if(TARGET cawait::command)
+    set_target_properties(cawait-command PROPERTIES EXPORT_NAME command)
+    install(TARGETS cawait-command EXPORT cawait)
+    install(FILES docs/cawait.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1" OPTIONAL)
+    install(DIRECTORY docs/ TYPE DOC PATTERN cawait.1 EXCLUDE)
+    install(FILES .clangd .clang-format DESTINATION "${CMAKE_INSTALL_DATADIR}/cawait")
+endif()
+
+install(EXPORT cawait NAMESPACE cawait:: FILE cawaitTargets.cmake DESTINATION "${package_folder}")
+write_basic_package_version_file(package/cawaitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/Enable.cmake cmake/cawaitConfig.cmake
+              "${cawait_BINARY_DIR}/package/cawaitConfigVersion.cmake"
+        DESTINATION "${package_folder}")
+
+foreach(folder IN ITEMS BINDIR INCLUDEDIR)
+    file(RELATIVE_PATH to_${folder} "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig"
+                                    "${CMAKE_INSTALL_FULL_${folder}}")
+endforeach()
+list(JOIN CAWAIT_LINK_FLAGS " " link_flags)
+configure_file(cmake/cawait.pc.in package/cawait.pc @ONLY)
+install(FILES "${cawait_BINARY_DIR}/package/cawait.pc"
+        DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+
+if(PROJECT_IS_TOP_LEVEL)
+    set(CPACK_GENERATOR TGZ DEB)
+    set(CPACK_PACKAGE_CONTACT "The cawait project")
+    set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+    set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+    set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "A translator and a library for co_await in C.")
+    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+    set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc | clang")
+    if(-luring IN_LIST CAWAIT_LINK_FLAGS)
+        set(CPACK_DEBIAN_PACKAGE_DEPENDS liburing-dev) # to link the static library
+    endif()
+    include(CPack)
+endif()
