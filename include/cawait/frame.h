@@ -140,14 +140,18 @@ struct co__thread_state {
     uintptr_t stack_base;             /* of the innermost trampoline */
     struct co__context *context;      /* of the running chain */
     struct co__context *root_context; /* for coroutines that belong to no job */
-    co_handle leaf;                   /* from a frameless call that suspended to its outermost step */
-    const char *thrown_at;            /* from a frameless call that threw to its caller */
+    co_handle leaf;        /* from a frameless call that suspended to its outermost step */
+    const char *thrown_at; /* from a frameless call that threw to its caller */
     int error;
-    co_handle orphans;                /* arguments that co_destroy has yet to destroy */
-    void *pool;                       /* the rest of the frame allocator's state */
-    void *loop, *fibers;              /* for the layers above */
-    void *cached[CO__CLASSES];        /* free frames by size class, linked by their first word */
-    uint16_t room[CO__CLASSES];       /* how many more each list takes */
+    co_handle orphans;               /* arguments that co_destroy has yet to destroy */
+    void *pool;                      /* the rest of the frame allocator's state */
+    void *loop, *fibers;             /* for the layers above */
+    struct co_fiber *fiber;          /* the innermost one that is running */
+    struct co__fiber_job *fiber_job; /* set only while its fiber could be suspended */
+    uintptr_t serial; /* unlike its address, never reused; 0 before its first fiber */
+    struct co__exceptions *exceptions; /* the C++ runtime's; set with `serial` */
+    void *cached[CO__CLASSES];         /* free frames by size class, linked by their first word */
+    uint16_t room[CO__CLASSES];        /* how many more each list takes */
 };
 CO_API extern CO__THREAD_LOCAL struct co__thread_state co__thread;
 
