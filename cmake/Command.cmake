@@ -12,18 +12,40 @@ set_target_properties(cawait-command PROPERTIES OUTPUT_NAME cawait
                                                 RUNTIME_OUTPUT_DIRECTORY "${cawait_BINARY_DIR}")
 target_include_directories(cawait-command PRIVATE src)
 target_link_libraries(cawait-command PRIVATE -pthread)
-add_dependencies(cawait-command cawait)
 set_property(GLOBAL PROPERTY CAWAIT_COMMAND "${cawait_BINARY_DIR}/cawait")
 
-# The command finds the headers and the library from its own place, so both trees can be moved. In
-# the build tree they are beside it; installed, they are at these relative paths.
+# The command finds the libraries from its own place, so both trees can be moved. It keeps a folder
+# beside them, with links to our headers alone: naming a whole prefix's include folder would put its
+# other headers before the compiler's own.
+set(private cawait.d)
+file(MAKE_DIRECTORY "${cawait_BINARY_DIR}/${private}" "${cawait_BINARY_DIR}/package/include")
 file(CREATE_LINK "${cawait_SOURCE_DIR}/include" "${cawait_BINARY_DIR}/include" SYMBOLIC)
-file(RELATIVE_PATH to_include "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+file(CREATE_LINK ../include "${cawait_BINARY_DIR}/${private}/include" SYMBOLIC)
+file(RELATIVE_PATH to_include "${CMAKE_INSTALL_FULL_LIBDIR}/${private}/include"
+                              "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+file(GLOB headers RELATIVE "${cawait_SOURCE_DIR}/include" CONFIGURE_DEPENDS include/*)
+foreach(header IN LISTS headers)
+    file(CREATE_LINK "${to_include}/${header}" "${cawait_BINARY_DIR}/package/include/${header}"
+         SYMBOLIC)
+endforeach()
+
+# The runtime as one object, which a program takes whole. src/driver/link.c says why.
+add_custom_command(OUTPUT cawait-whole.o DEPENDS cawait VERBATIM COMMENT ""
+    COMMAND "${CMAKE_C_COMPILER}" -r -nostdlib -o cawait-whole.o
+            -Wl,--whole-archive $<TARGET_FILE:cawait> -Wl,--no-whole-archive)
+add_library(cawait-whole STATIC cawait-whole.o)
+set_target_properties(cawait-whole PROPERTIES LINKER_LANGUAGE C
+                      ARCHIVE_OUTPUT_DIRECTORY "${cawait_BINARY_DIR}/${private}")
+add_dependencies(cawait-command cawait-whole cawait-shared)
+
+execute_process(COMMAND "${CMAKE_C_COMPILER}" -dumpmachine OUTPUT_VARIABLE target
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
 file(RELATIVE_PATH to_library "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 list(JOIN CAWAIT_LINK_FLAGS " " link_flags)
 target_compile_definitions(cawait-command PRIVATE
     _GNU_SOURCE
     CAWAIT_VERSION="${cawait_VERSION}"
-    CAWAIT_BIN_TO_INCLUDE="${to_include}"
+    CAWAIT_TARGET="${target}"
     CAWAIT_BIN_TO_LIB="${to_library}"
+    CAWAIT_PRIVATE_NAME="${private}"
     CAWAIT_LINK_FLAGS="${link_flags}")

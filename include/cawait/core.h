@@ -5,6 +5,12 @@
 #ifndef CAWAIT_CORE_H
 #define CAWAIT_CORE_H
 
+/* `cawait` compiles a file that shows no sign of coroutines without checking it first. A missing
+ * header is the one error that stops a compiler at once, and tells it to start again. */
+#if defined(__CAWAIT_TRIPWIRE__) && !defined(__cplusplus) && !defined(__ASSEMBLER__)
+#include "cawait-tripwire"
+#endif
+
 #include "types.h"
 
 #if defined(__cplusplus)

@@ -1,0 +1,105 @@
+/* link.c: chooses the form of the runtime, so that a process has just one.
+ *
+ * A shared library gets libcawait.so. A program gets a static copy, which is faster and lets the
+ * program be moved. That copy is a single object, so the linker takes all of it or none, and the
+ * program exports it: any libcawait.so that is loaded later is overridden whole. */
+#include "link.h"
+#include "toolchain.h"
+
+#include <unistd.h>
+
+static const char extras[] = "-lcawait-hook -lcawait-ucontext -lcawait-tls";
+
+static void add(struct build *build, const char *list)
+{
+    struct words words = {0};
+    add_each(&words, list);
+    for (size_t i = 0; i < words.count; i++)
+        add_option(build, LINK, words.items[i], NULL);
+}
+
+/* Is a library named, as -lNAME, -l NAME or a path? */
+static bool names_library(const struct build *build, const char *options, const char *files)
+{
+    for (size_t i = 0; i < build->arguments.count; i++) {
+        const struct argument *at = &build->arguments.items[i];
+        if (at->role == INPUT
+                ? listed(base_name(at->word), files)
+                : listed(format("%s%s", at->word, at->value ? at->value : ""), options))
+            return true;
+    }
+    return false;
+}
+
+/* The program may call nothing in these itself: they stand in for libc in other libraries too. */
+static void keep_interposers(struct build *build)
+{
+    for (size_t i = 0; i < build->arguments.count; i++) {
+        struct argument *at = &build->arguments.items[i];
+        if (listed(at->word, "-lcawait-hook -lcawait-ucontext"))
+            at->word = format("-Wl,--push-state,--no-as-needed,%s,--pop-state", at->word);
+    }
+}
+
+static void add_shared(struct build *build, const char *directory)
+{
+    keep_interposers(build);
+    add(build, "-Wl,--push-state,--as-needed -lcawait -Wl,--pop-state");
+    if (starts_with(directory, "/usr/lib"))
+        return;
+    add_option(build, LINK, "-Xlinker", "-rpath");
+    add_option(build, LINK, "-Xlinker", directory);
+}
+
+static void add_static(struct build *build, const char *runtime)
+{
+    bool tls = names_library(build, "-lcawait-tls -l:libcawait-tls.a", "libcawait-tls.a");
+    add(build, runtime);
+    if (find_option(build->arguments, "-nostdlib -nodefaultlibs -nolibc"))
+        return;
+    add(build, "-Wl,--push-state,--as-needed");
+    add(build, tls ? "-lssl -lcrypto " CAWAIT_LINK_FLAGS : CAWAIT_LINK_FLAGS);
+    add(build, "-Wl,--pop-state");
+}
+
+static void add_native(struct build *build)
+{
+    const char *directory = library_directory();
+    enum runtime choice = build->settings.runtime;
+    add_option(build, LINK, format("-L%s", directory), NULL);
+    if (find_option(build->arguments, "-static -static-pie -nostdlib -nodefaultlibs -nolibc") ||
+        names_library(build, "-l:libcawait*",
+                      "libcawait.a libcawait-hook.a libcawait-ucontext.a "
+                      "libcawait-tls.a")) {
+        add_static(build, "-l:libcawait.a");
+    } else if (choice == RUNTIME_STATIC) {
+        for (size_t i = 0; i < build->arguments.count; i++) {
+            struct argument *at = &build->arguments.items[i];
+            if (listed(at->word, extras) || equal(at->word, "-lcawait"))
+                at->word = format("-l:lib%s.a", at->word + 2);
+        }
+        add_static(build, "-l:libcawait.a");
+    } else if (choice == RUNTIME_SHARED || find_option(build->arguments, "-shared") ||
+               names_library(build, "-lcawait*", "libcawait.so* libcawait-*")) {
+        add_shared(build, directory);
+    } else {
+        add_option(build, LINK, format("-L%s", private_directory()), NULL);
+        add_static(build, "-lcawait-whole -Wl,--export-dynamic-symbol=co_*");
+    }
+}
+
+void add_runtime(struct build *build)
+{
+    if (build->settings.runtime == RUNTIME_NONE || find_option(build->arguments, "-r -Wl,-r"))
+        return;
+    const char *target = foreign_target(build->compiler, build->arguments);
+    if (!target) {
+        add_native(build);
+        return;
+    }
+    const char *directory = format("%s/%s", private_directory(), target);
+    if (access(format("%s/libcawait.a", directory), R_OK) == 0) {
+        add_option(build, LINK, format("-L%s", directory), NULL);
+        add(build, "-lcawait");
+    }
+}

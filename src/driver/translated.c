@@ -1,0 +1,128 @@
+/* translated.c: compiles the edits spliced into the unexpanded view, so that the rest of the file
+ * draws the warnings it always did.
+ *
+ * While that runs, the spliced file is also preprocessed. Unless this gives the translation, token
+ * for token, the result is thrown away and the expanded translation is compiled instead. So neither
+ * a wrong cut nor a preprocessor's quirk can change the program. */
+#include "translated.h"
+#include "source.h"
+#include "splice.h"
+#include "toolchain.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Warnings that a compiler withholds on seeing a macro or a comment, which expanded text has lost.
+ */
+static struct words misleading_warnings(const struct build *build)
+{
+    struct words names = {0};
+    add_each(&names, is_clang(build->compiler)
+                         ? "parentheses-equality self-assign tautological-compare unused-value "
+                           "constant-logical-operand unreachable-code extra-semi-stmt empty-body "
+                           "tautological-constant-in-range-compare"
+                         : "implicit-fallthrough tautological-compare");
+    return names;
+}
+
+struct child start_unexpanded(const struct build *build)
+{
+    if (equal(language_of(source_of(build)), "cpp-output"))
+        return (struct child){0};
+    struct command command = preprocessing(build, COMMON | MACRO | PREPROCESS | SOURCE);
+    add_each(&command.arguments, "-w -Wno-unused-macros");
+    add_word(&command.arguments,
+             is_clang(build->compiler) ? "-frewrite-includes" : "-fdirectives-only");
+    return start(command);
+}
+
+static void append_macro_option(struct text *text, const struct argument *option)
+{
+    const char *word = option->word + (starts_with(option->word, "-Wp,") ? strlen("-Wp,") : 0);
+    const char *macro = option->value ? option->value : word + 2 + (word[2] == ',');
+    int name_size = (int)strcspn(macro, "=");
+    const char *value = macro[name_size] ? macro + name_size + 1 : "1";
+    if (word[1] == 'U')
+        append_format(text, "#undef %s\n", macro);
+    else
+        append_format(text, "#define %.*s %.*s \n", name_size, macro, (int)strcspn(value, "\r\n"),
+                      value);
+}
+
+/* Unlike gcc's, clang's view lacks the command line's macros, and does not open with the marker
+ * that names the source in the object. */
+static void complete_clang_view(const struct build *build, const struct text *expanded,
+                                struct text *view)
+{
+    struct text whole = {0};
+    append(&whole, expanded->data, strcspn(expanded->data, "\n") + 1);
+    append_format(&whole, "# 1 \"<command line>\" 3\n");
+    for (size_t i = 0; i < build->arguments.count; i++)
+        if (build->arguments.items[i].role == MACRO)
+            append_macro_option(&whole, &build->arguments.items[i]);
+    append(&whole, view->data, view->size);
+    release(view);
+    *view = whole;
+}
+
+static void add_splice_options(const struct build *build, struct words *arguments)
+{
+    add_second_pass_options(build, arguments);
+    if (!is_clang(build->compiler))
+        add_each(arguments, "-fpreprocessed -fdirectives-only");
+}
+
+static bool compile_spliced(const struct build *build, const struct text *spliced,
+                            const struct text *edited, struct child *compiler)
+{
+    struct build second = with_text(build, spliced, "cpp-output");
+    struct command command = held_command_for(&second, EVERY_ROLE);
+    add_splice_options(build, &command.arguments);
+    *compiler = start(command);
+
+    source_of(&second)->language = "c"; /* -E does nothing to cpp-output */
+    command = preprocessing(&second, COMMON | SOURCE);
+    add_splice_options(build, &command.arguments);
+    add_word(&command.arguments, "-w");
+    struct child check = start(command);
+    bool proven = finish(&check) && same_program(&check.out, edited);
+    forget(&check);
+    if (!proven)
+        forget(compiler);
+    return proven;
+}
+
+static struct child compile_expanded(const struct build *build, const struct text *edited)
+{
+    struct build second = with_text(build, edited, "cpp-output");
+    struct command command = held_command_for(&second, EVERY_ROLE);
+    add_second_pass_options(build, &command.arguments);
+    struct words muted = misleading_warnings(build);
+    for (size_t i = 0; i < muted.count; i++)
+        add_word(&command.arguments, format("-Wno-%s", muted.items[i]));
+    if (is_clang(build->compiler))
+        add_each(&command.arguments, "-Xclang -undef"); /* or it expands `linux` even here */
+    return start(command);
+}
+
+struct child compile_translated(const struct build *build, struct child *unexpanded,
+                                const struct text *expanded, const struct translation *translation)
+{
+    struct text edited = apply_edits(expanded, translation), spliced = {0};
+    struct child compiler;
+    bool viewed = finish(unexpanded);
+    if (viewed && is_clang(build->compiler))
+        complete_clang_view(build, expanded, &unexpanded->out);
+    struct views views = {expanded, &unexpanded->out, &unexpanded->out};
+    if (!viewed || !splice_edits(views, translation, misleading_warnings(build), &spliced) ||
+        !compile_spliced(build, &spliced, &edited, &compiler)) {
+        if (getenv("CAWAIT_VERBOSE"))
+            fputs("cawait: compiling the whole file with its macros expanded\n", stderr);
+        compiler = compile_expanded(build, &edited);
+    }
+    finish(&compiler);
+    release(&edited);
+    release(&spliced);
+    return compiler;
+}
