@@ -1,6 +1,6 @@
 /* cawait/lowered.h: the calls that translated code makes. Not for users.
  *
- * The translator's output is not preprocessed again, so nothing here may be a macro. */
+ * The translator's output is not preprocessed again, so it can use no macro. */
 #ifndef CAWAIT_LOWERED_H
 #define CAWAIT_LOWERED_H
 
@@ -50,6 +50,123 @@ CO__INLINE co_handle co__finish(co_handle frame, enum co__status status, int err
         frame->wait.thrown_at = thrown_at;
     }
     return frame;
+}
+
+/* A code on its way to a catch. */
+struct co__thrown {
+    int code;
+    const char *at;
+};
+
+CO__INLINE void co__throw(struct co__thrown *thrown, int code, const char *at)
+{
+    if (co__unlikely(!code))
+        co__fatal("co_throw of 0; a code must not be zero");
+    thrown->code = code;
+    thrown->at = at;
+}
+
+/* Did this finished coroutine throw? */
+CO__INLINE bool co__failure(co_handle frame, struct co__thrown *thrown)
+{
+    if (co__likely(!frame->error))
+        return false;
+    thrown->code = frame->error;
+    thrown->at = frame->wait.thrown_at;
+    return true;
+}
+
+/* Frees a finished child. Returns true if it threw, and otherwise copies its result out. */
+CO__INLINE bool co__take(co_handle child, void *value, size_t size, size_t align,
+                         struct co__thrown *thrown)
+{
+    bool failed = co__failure(child, thrown);
+    if (size && !failed)
+        __builtin_memcpy(value, co__result_slot(child, align), size);
+    co__release(child);
+    return failed;
+}
+
+CO__INLINE void *co__new_frame(const struct co__type *type, size_t size, size_t align)
+{
+    co_handle frame = (co_handle)co__frame_alloc(size, align);
+    if (co__likely(frame))
+        co__frame_init(frame, type, CO__NEW);
+    return frame;
+}
+
+CO__INLINE void co__begin(co_handle frame) { co__resume(frame); }
+CO__INLINE void co__drop(co_handle frame) { co__destroy(frame); }
+
+CO__INLINE void co__drop_orphans(void)
+{
+    if (co__thread.orphans)
+        co__destroy(co_noop());
+}
+
+CO__INLINE void co__sequence_init(struct co__sequence *sequence)
+{
+    sequence->frame.status = CO__YIELDED;
+    sequence->leaf = sequence->root = sequence;
+}
+
+CO__INLINE co_handle co__yield(co_handle frame, unsigned point)
+{
+    frame->point = (uint16_t)point;
+    frame->status = CO__YIELDED;
+    return frame;
+}
+
+/* False if the sequence has already ended. */
+CO_API bool co__can_delegate(co_handle sequence);
+
+CO__INLINE co_handle co__delegate(co_handle frame, unsigned point, co_handle sequence)
+{
+    co__await_child(frame, point, sequence);
+    frame->status = CO__DELEGATING;
+    return frame;
+}
+
+/* A frameless call returns its value and a `pending` handle. That is null if it finished, the frame
+ * that it made if it must wait, or this mark if it threw. The rest goes through the thread. */
+#define CO__THREW ((co_handle)1)
+
+CO__INLINE void co__set_pending_leaf(co_handle leaf) { co__thread.leaf = leaf; }
+CO__INLINE co_handle co__pending_leaf(void) { return co__thread.leaf; }
+
+CO__INLINE co_handle co__throw_to_caller(const struct co__thrown *thrown)
+{
+    co__thread.error = thrown->code;
+    co__thread.thrown_at = thrown->at;
+    return CO__THREW;
+}
+
+CO__INLINE bool co__has_thrown(co_handle pending, struct co__thrown *thrown)
+{
+    if (co__likely(pending != CO__THREW))
+        return false;
+    thrown->code = co__thread.error;
+    thrown->at = co__thread.thrown_at;
+    return true;
+}
+
+/* What the step of a frameless task returns when its body gave `pending`. */
+CO__INLINE co_handle co__unfinished(co_handle frame, co_handle pending)
+{
+    if (co__unlikely(pending == CO__THREW))
+        return co__finish(frame, CO__DONE, co__thread.error, co__thread.thrown_at);
+    return co__thread.leaf;
+}
+
+/* Gives `pending` for a new task that is to be started by the trampoline. */
+CO__INLINE co_handle co__postpone(void *task)
+{
+    co_handle frame = (co_handle)task;
+    struct co__thrown thrown;
+    if (co__failure(frame, &thrown))
+        return co__throw_to_caller(&thrown);
+    frame->status = CO__READY;
+    return co__thread.leaf = frame;
 }
 
 #endif

@@ -63,6 +63,12 @@ static void check_readable(struct co__sequence *root)
         co__fatal("read from a sequence that is running or already has a reader");
 }
 
+bool co__can_delegate(co_handle sequence)
+{
+    check_readable((struct co__sequence *)sequence);
+    return sequence->status != CO__DONE;
+}
+
 static co_handle step(co_handle frame)
 {
     frame->status = CO__RUNNING;

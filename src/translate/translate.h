@@ -25,8 +25,8 @@ struct translate_options {
 };
 
 /* `text` replaces the input's bytes [begin, end), which are one whole function definition. Unless
- * `readable` is set, it carries its own line markers, starts and ends with a newline, and leaves the
- * position at the line of `end`. It is fully expanded C: it must not meet a macro again. */
+ * `readable` is set, it carries its own line markers, starts and ends with a newline, and leaves
+ * the position at the line of `end`. It is fully expanded C: it must not meet a macro again. */
 struct translate_edit {
     size_t begin, end;
     const char *text;
@@ -66,7 +66,8 @@ struct translation {
 
 /* Translates what `CC -E -D__CAWAIT__` printed. text[size] must be 0. The result lasts until
  * translate_release or the next call. */
-struct translation translate(const char *text, size_t size, const struct translate_options *options);
+struct translation translate(const char *text, size_t size,
+                             const struct translate_options *options);
 
 void translate_release(void);
 

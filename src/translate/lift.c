@@ -1,0 +1,407 @@
+/* lift.c: writes at file scope the types that a frame needs from inside a function.
+ *
+ *     enum { N = 4 };                    enum f__co_1 { f__co_N_2 = 4 };
+ *     typeof(x) a[N];           =>       typedef typeof((*(f__co_x_3 *)0)) f__co_a_4[f__co_N_2];
+ *
+ * A local variable becomes a phantom of its type. A local struct or enum moves out under a new
+ * name, and the body then uses that one too. Only what is needed is lifted, and the results are
+ * put in source order, which is an order in which each has what it depends on. */
+#include "translate/lowering.h"
+#include "translate/report.h"
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct Lift {
+    const Token *after; /* null for one that depends on no other */
+    size_t serial;
+    Code *code;
+} Lift;
+
+static struct {
+    VECTOR(Lift) lifts;
+    const Node *current; /* what is being lifted */
+    bool has_tags, mentions_function;
+} state;
+
+void lifts_begin(void) { memset(&state, 0, sizeof state); }
+
+bool lifts_mention_function(void) { return state.mentions_function; }
+
+static const char *new_name(const Name *hint)
+{
+    return textf("%s__co_%s_%u", lowering.name, hint ? hint->text : "type", ++lowering.serial);
+}
+
+typedef struct Outer {
+    Code *out;
+    Mode mode;
+    const Node *current;
+} Outer;
+
+static Outer begin_lift(const Node *node)
+{
+    Outer outer = {divert(NEW(Code)), lowering.mode, state.current};
+    lowering.mode = FILE_SCOPE;
+    state.current = node;
+    return outer;
+}
+
+static void end_lift(Outer outer, const Token *after)
+{
+    PUSH(state.lifts, {after, state.lifts.count, divert(outer.out)});
+    lowering.mode = outer.mode;
+    state.current = outer.current;
+}
+
+static int compare_lifts(const void *a, const void *b)
+{
+    const Lift *x = a, *y = b;
+    if (x->after != y->after)
+        return (uintptr_t)x->after < (uintptr_t)y->after ? -1 : 1;
+    return x->serial < y->serial ? -1 : 1;
+}
+
+/* A lifted struct must be laid out under the `#pragma pack` that it was written under. */
+static bool lift_packing(void)
+{
+    const Node *body = lowering.function->body;
+    bool found = false;
+    for (Directive *end, *each = directives_in(body->first, body->last, &end); each < end; each++) {
+        if (strstr(each->text, "pack") && state.has_tags) {
+            Outer outer = begin_lift(NULL);
+            put_directive(each->text);
+            end_lift(outer, each->before);
+            found = true;
+        }
+    }
+    return found;
+}
+
+Code *lifted_declarations(void)
+{
+    bool packs = lift_packing();
+    if (state.lifts.count)
+        qsort(state.lifts.items, state.lifts.count, sizeof(Lift), compare_lifts);
+    Code *outer = divert(NEW(Code));
+    if (packs)
+        put_directive("#pragma pack(push, co__lifted)");
+    for (size_t i = 0; i < state.lifts.count; i++)
+        put("%c", state.lifts.items[i].code);
+    if (packs)
+        put_directive("#pragma pack(pop, co__lifted)");
+    return divert(outer);
+}
+
+static bool has_only_keywords(const char *spelling)
+{
+    for (const char *at = spelling; *at; at += strspn(at, " *")) {
+        int size = (int)strcspn(at, " *");
+        if (!intern(textf("%.*s", size, at))->keyword)
+            return false;
+        at += size;
+    }
+    return true;
+}
+
+/* In a body, the user's names for types may be hidden by variables. Ours never are. */
+const char *name_for_spelling(const char *spelling)
+{
+    Name *key = intern(spelling);
+    if (key->type_name)
+        return key->type_name;
+    if (has_only_keywords(spelling) || !strncmp(spelling, "struct co__", 11))
+        return key->type_name = key->text;
+    size_t size = 0;
+    char *hint = textf("%.40s", spelling);
+    for (const char *at = hint; *at; at++)
+        if (isalnum((unsigned char)*at) || (size && hint[size - 1] != '_'))
+            hint[size++] = isalnum((unsigned char)*at) ? *at : '_';
+    key->type_name = textf("co__%.*s_%u", (int)size, hint, ++lowering.serial);
+    Outer outer = begin_lift(NULL);
+    put("typedef %s %s;", spelling, key->type_name);
+    end_lift(outer, NULL);
+    return key->type_name;
+}
+
+const char *lift_value_type(const Type *type, Node *node, const char *format)
+{
+    const char *spelling = type->kind == TY_UNKNOWN ? NULL : spell_type(type);
+    if (spelling)
+        return name_for_spelling(spelling);
+    const char *name = new_name(NULL);
+    Outer outer = begin_lift(NULL);
+    put("typedef __typeof__(((void)0, %c)) %s;", code_of(format, node), name);
+    end_lift(outer, node->last);
+    return name;
+}
+
+static const char *name_of_tag(Tag *tag)
+{
+    if (!tag->lifted_name)
+        tag->lifted_name = new_name(tag->name);
+    return tag->lifted_name;
+}
+
+static Code *mention_of(Tag *tag)
+{
+    return said("%s %s", tag->keyword->name->text, name_of_tag(tag));
+}
+
+void lift_tag(Tag *tag)
+{
+    if (tag->lifted || !tag->depth)
+        return;
+    tag->lifted = state.has_tags = true;
+    Outer outer = begin_lift(NULL);
+    if (tag->keyword->kind != T_ENUM)
+        put("%s %s;", tag->keyword->name->text, name_of_tag(tag));
+    end_lift(outer, NULL);
+    Node *node = tag->definition;
+    if (!node)
+        return;
+    Token *name = after_attributes(node->first + 1);
+    outer = begin_lift(node);
+    copy_range(node, node->first, name - 1, KEEP_ALL);
+    put(" %s", name_of_tag(tag));
+    copy_range(node, name + (tag->name != NULL), node->last, KEEP_ALL);
+    put(";");
+    end_lift(outer, node->last);
+}
+
+void lift_tags_defined_in(Node *node)
+{
+    if (node->kind == N_TAG)
+        lift_tag(node->tag->definition == node ? node->tag : &(Tag){0});
+    else if (node->kind != N_BLOCK_VALUE)
+        each_child (child, node)
+            lift_tags_defined_in(child);
+}
+
+void put_tag(Node *node)
+{
+    Tag *tag = node->tag;
+    bool is_member = state.current && state.current->kind == N_TAG;
+    /* A struct with no tag inside another may be an anonymous member, and so must stay there. */
+    if (!tag->depth ||
+        (lowering.mode == FILE_SCOPE && is_member && !tag->name && tag->keyword->kind != T_ENUM)) {
+        copy_node(node);
+    } else if (lowering.mode == FILE_SCOPE) {
+        lift_tag(tag);
+        put("%s %s", tag->keyword->name->text, name_of_tag(tag));
+    } else {
+        Code *outer = divert(NEW(Code));
+        copy_node(node);
+        Code *as_written = divert(outer);
+        put_choice(&tag->lifted, mention_of(tag), as_written);
+    }
+}
+
+void put_enumerator(Node *node)
+{
+    Symbol *symbol = node->symbol;
+    if (!symbol->depth) {
+        copy_node(node);
+        return;
+    }
+    if (!symbol->lifted_name)
+        symbol->lifted_name = new_name(symbol->name);
+    if (lowering.mode == FILE_SCOPE)
+        lift_tag(symbol->owner);
+    Code *outer = divert(NEW(Code));
+    copy_node(node);
+    Code *as_written = divert(outer);
+    bool quiet = lowering.mode == FILE_SCOPE;
+    put_choice(&symbol->owner->lifted, (quiet ? code_of : said)("%s", symbol->lifted_name),
+               as_written);
+}
+
+void put_phantom(Node *node)
+{
+    Symbol *symbol = node->symbol;
+    const Node *current = state.current;
+    state.mentions_function |= symbol == lowering.function->symbol;
+    if (!symbol->depth || (symbol->in_prototype && current && symbol->token > current->first))
+        copy_node(node);
+    else if (symbol->kind == S_TYPEDEF || symbol->storage & IS_CONSTEXPR)
+        put("%s", lift_symbol(symbol));
+    else
+        put("(*(%s *)0)", lift_symbol(symbol));
+}
+
+/* An initializer of the same shape that is valid at file scope, for the compiler to count. */
+void put_constant_initializer(Node *initializer)
+{
+    if (initializer->kind == N_INITIALIZERS) {
+        put("{");
+        each_child (child, initializer) {
+            child->kind == N_DESIGNATION ? put_node(child) : put_constant_initializer(child);
+            put(child->kind == N_DESIGNATION ? " " : ", ");
+        }
+        put("}");
+    } else if (bare(initializer)->kind == N_STRING) {
+        put_node(bare(initializer));
+    } else if (is_scalar(value_type(initializer->type))) {
+        put("0");
+    } else {
+        put("(__typeof__(((void)0, %n))){0}", initializer);
+    }
+}
+
+typedef enum Role { AS_DECLARED, AS_PARAMETER, AS_RESULT } Role;
+
+/* The declaration of `name` with the type that `declarator` gives, in the given role. */
+static void put_redeclared(Node *declarator, const char *prefix, const char *name, Role role)
+{
+    Node *specifiers = declarator->b;
+    const Shape *shape = declarator->shape;
+    Token *rest = declarator->token + (declarator->symbol->name != NULL);
+    Token *last = shape->assembly ? shape->assembly - 1 : shape->last;
+    bool adjusts = role != AS_DECLARED && shape->suffix_first;
+    bool leads = specifiers->first->kind != '[';
+    put(leads ? prefix : "");
+    copy_range(specifiers, specifiers->first, specifiers->last, KEEP_TYPE);
+    put(" %s", leads ? "" : prefix);
+    copy_range(declarator, declarator->first, declarator->token - 1, KEEP_TYPE);
+    put(adjusts && role == AS_PARAMETER ? "(*%s)" : " %s", name);
+    if (adjusts && (role == AS_RESULT || shape->suffix_first->kind == '[')) {
+        copy_range(declarator, rest, shape->suffix_first - 1, KEEP_TYPE);
+        rest = shape->suffix_last + 1;
+    }
+    copy_range(declarator, rest, last, KEEP_TYPE);
+}
+
+void put_parameter_declaration(Symbol *parameter, const char *name)
+{
+    put_redeclared(parameter->declarator, "", name, AS_PARAMETER);
+}
+
+static void put_typedef(Symbol *symbol, const char *name)
+{
+    Node *declarator = symbol->declarator;
+    const char *qualifiers = with_qualifiers("", symbol->type->qualifiers & ~(unsigned)Q_OTHER);
+    if (symbol->storage & IS_DEDUCED) {
+        put("typedef __typeof__(((void)0, %n))%s %s;", declarator->a, qualifiers, name);
+    } else if (symbol->type->unsized && declarator->a) {
+        bool braced = declarator->a->kind == N_INITIALIZERS;
+        put_redeclared(declarator, "typedef ", textf("%s_open", name), AS_DECLARED);
+        put("; typedef __typeof__((%s_open)%s", name, braced ? "" : "{");
+        put_constant_initializer(declarator->a);
+        put("%s) %s;", braced ? "" : "}", name);
+    } else if (symbol->is_parameter && !declarator->shape->suffix_first) {
+        put_redeclared(declarator, "typedef ", textf("%s_declared", name), AS_DECLARED);
+        put("; typedef __typeof__(((void)0, *(%s_declared *)0))%s %s;", name, qualifiers, name);
+    } else {
+        put_redeclared(declarator, "typedef ", name,
+                       symbol->is_parameter ? AS_PARAMETER : AS_DECLARED);
+        put(";");
+    }
+}
+
+static void put_constexpr(Symbol *symbol, const char *name)
+{
+    Node *declarator = symbol->declarator;
+    put_redeclared(declarator,
+                   symbol->storage & IS_DEDUCED ? "static constexpr auto " : "static constexpr ",
+                   name, AS_DECLARED);
+    put(" __attribute__((__unused__)) = %n;", declarator->a);
+}
+
+static bool can_be_spelled(const Symbol *symbol)
+{
+    return symbol->kind == S_VARIABLE && !(symbol->storage & IS_CONSTEXPR) &&
+           symbol->type->kind != TY_UNKNOWN &&
+           !(symbol->declarator && declared_attribute(symbol->declarator, TYPE_ATTRIBUTES));
+}
+
+static void mark_typedefs_lifted(const Type *type)
+{
+    for (; type; type = type->base)
+        if (type->alias)
+            type->alias->is_lifted = true;
+}
+
+const char *lift_symbol(Symbol *symbol)
+{
+    if (symbol->lifted_name)
+        return symbol->lifted_name;
+    symbol->is_lifted = true;
+    mark_typedefs_lifted(symbol->type);
+    const char *spelling = can_be_spelled(symbol) ? spell_type(symbol->type) : NULL;
+    if (spelling)
+        return symbol->lifted_name = name_for_spelling(spelling);
+    Node *declarator = symbol->declarator;
+    if (symbol->type->varies || (symbol->storage & IS_DEDUCED && !declarator->a)) {
+        error_at(symbol->token,
+                 "the frame needs the type of '%s', which cannot be written outside "
+                 "the function\ngive it a plain type, or copy it to a variable that "
+                 "has one",
+                 symbol->name ? symbol->name->text : "a parameter");
+        return symbol->lifted_name = "int";
+    }
+    const char *name = symbol->lifted_name = new_name(symbol->name);
+    bool uses_initializer = symbol->storage & (IS_DEDUCED | IS_CONSTEXPR) || symbol->type->unsized;
+    Outer outer = begin_lift(declarator);
+    symbol->storage &IS_CONSTEXPR ? put_constexpr(symbol, name) : put_typedef(symbol, name);
+    end_lift(outer, uses_initializer ? declarator->last : declarator->shape->last);
+    return name;
+}
+
+const char *lift_return_type(Node *declarator)
+{
+    Type *type = declarator->type->base;
+    const char *spelling = spell_type(type->qualifiers ? value_type(type) : type);
+    if (spelling)
+        return name_for_spelling(spelling);
+    const char *name = new_name(NULL);
+    Outer outer = begin_lift(declarator);
+    put_redeclared(declarator, "typedef ", textf("%s_declared", name), AS_RESULT);
+    put("; typedef __typeof__(((%s_declared (*)(void))0)()) %s;", name, name);
+    end_lift(outer, declarator->shape->last);
+    return name;
+}
+
+const char *lift_carried_type(Node *declarator)
+{
+    const char *spelling = spell_type(carried_type(declarator->type->base));
+    if (spelling)
+        return name_for_spelling(spelling);
+    const char *returned = lift_return_type(declarator), *name = new_name(NULL);
+    Outer outer = begin_lift(declarator);
+    put("typedef __typeof__((**(%s)0)(0)) %s;", returned, name);
+    end_lift(outer, declarator->shape->last);
+    return name;
+}
+
+static const char *lift_literal_type(Node *literal)
+{
+    const char *name = new_name(NULL);
+    lift_tags_defined_in(literal->a);
+    Outer outer = begin_lift(NULL);
+    put("typedef __typeof__(%n) %s;", literal, name);
+    end_lift(outer, literal->last);
+    return name;
+}
+
+const char *type_name_of(Local *local)
+{
+    Node *node = local->node;
+    if (local->type_name)
+        return local->type_name;
+    if (local->symbol)
+        return local->type_name = lift_symbol(local->symbol);
+    if (node->kind == N_LITERAL && node->site && node->site->value == local)
+        return local->type_name = lift_literal_type(node);
+    /* The first operand of `?:` may be a bit-field, whose type has no name until it is promoted. */
+    bool promotes =
+        local->type->kind == TY_NUMBER && node->kind != N_AWAIT && node->kind != N_BLOCK_VALUE;
+    return local->type_name = lift_value_type(local->type, node,
+                                              promotes && !local->type->spelling ? "+(%n)" : "%n");
+}
+
+const char *slot_type_name_of(Local *local)
+{
+    if (local->home != SAVED || !(local->type->qualifiers & Q_CONST) || local->type->varies)
+        return type_name_of(local);
+    return textf("__typeof__(((void)0, *(%s *)0))", type_name_of(local));
+}

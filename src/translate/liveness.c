@@ -1,0 +1,620 @@
+/* liveness.c: walks a body in the order that its lowered form will run.
+ *
+ *     int a = f(), b = g();        a is live across point 1: it is used after it, since the
+ *     use(b);                      other operands of an expression run after its awaits.
+ *     sum = a + co_await h();      b is not.
+ *
+ * A lifetime is one interval, from first mention to last. It is widened over any loop that mentions
+ * the local, to the end of the block of any defer that does, and over its whole scope if a goto can
+ * go backwards there. That may keep a value too long, but never too briefly. */
+#include "translate/analyse.h"
+#include "translate/report.h"
+#include <string.h>
+
+static struct {
+    Function *function;
+    Frame *frame;
+    const struct translate_options *options;
+    unsigned now, labels, back_labels, serial;
+    Block *block;           /* the innermost */
+    Block *statement_block; /* the innermost that is not an expression */
+    Block *defer_block;     /* that of the defer being read, if any */
+    Token *defer_start;
+    unsigned statement_start;
+    VECTOR(Block *) loops;
+    VECTOR(Local *) pending; /* mentioned by code that has not run yet */
+    unsigned postponed; /* inside a statement expression that runs after the awaits beside it */
+    unsigned conditional;
+} state;
+
+static void walk(Node *node);
+
+static Block *open_block(void)
+{
+    Block *block = NEW(Block);
+    *block = (Block){.outer = state.block,
+                     .depth = state.block ? state.block->depth + 1 : 0,
+                     .start = state.now,
+                     .back_labels_before = state.back_labels};
+    return state.block = block;
+}
+
+static void close_block(void)
+{
+    Block *block = state.block;
+    block->end = state.now;
+    block->labels_by_end = state.labels;
+    block->back_labels_by_end = state.back_labels;
+    block->closed = true;
+    state.block = block->outer;
+}
+
+static Block *open_statement_block(void)
+{
+    Block *outer = state.statement_block;
+    state.statement_block = open_block();
+    return outer;
+}
+
+static void close_statement_block(Block *outer)
+{
+    close_block();
+    state.statement_block = outer;
+}
+
+static Local *new_local(Node *node, Type *type, Block *block)
+{
+    Local *local = NEW(Local);
+    *local = (Local){.node = node,
+                     .type = type,
+                     .block = block,
+                     .declared = state.now,
+                     .first = state.now,
+                     .loops_outside = (unsigned)state.loops.count,
+                     .labels_before = state.labels,
+                     .back_labels_before = state.back_labels};
+    PUSH(state.frame->locals, local);
+    return local;
+}
+
+static Local *new_variable(Symbol *symbol, Node *node)
+{
+    Local *local = symbol->local = new_local(node, symbol->type, state.statement_block);
+    local->symbol = symbol;
+    local->name = symbol->name ? symbol->name->text : textf("co__%u", ++state.serial);
+    return local;
+}
+
+static Local *new_temporary(Node *node, Type *type, const char *reason)
+{
+    Local *local = new_local(node, type, state.block);
+    local->name = textf("co__%u", ++state.serial);
+    local->is_used = local->is_read = local->is_modified = true;
+    local->is_conditional = state.conditional;
+    local->reason = reason;
+    return local;
+}
+
+/* A value that lowering computes now, for the rest of the expression to use. */
+static Local *new_result(Node *node, Type *type)
+{
+    Local *local = new_temporary(node, type, "part of an expression that awaits again");
+    PUSH(state.pending, local);
+    return local;
+}
+
+static void keep_through(Local *local, Block *block)
+{
+    Block *old = local->lasts_through;
+    if (!old || old->closed || block->depth < old->depth)
+        local->lasts_through = block;
+}
+
+static void mention(Local *local)
+{
+    if (!local->is_used)
+        local->first = state.now;
+    local->is_used = true;
+    if (state.loops.count > local->loops_outside) {
+        Block *loop = state.loops.items[local->loops_outside];
+        if (loop->start < local->first)
+            local->first = loop->start;
+        keep_through(local, loop);
+    }
+    if (state.defer_block && (!local->symbol || local->symbol->token < state.defer_start))
+        keep_through(local, state.defer_block);
+    PUSH(state.pending, local);
+}
+
+/* The code that mentioned the locals pending since `mark` runs now. */
+static void flush(size_t mark)
+{
+    while (!state.postponed && state.pending.count > mark) {
+        Local *local = state.pending.items[--state.pending.count];
+        if (!local->block->closed)
+            local->last = state.now;
+    }
+}
+
+static void walk_and_flush(Node *node)
+{
+    size_t mark = state.pending.count;
+    walk(node);
+    flush(mark);
+}
+
+/* Runs `visit` on a node that is, or holds, one full expression. */
+static void as_full_expression(Node *node, void (*visit)(Node *))
+{
+    size_t mark = state.pending.count;
+    unsigned conditional = state.conditional, start = state.statement_start;
+    if (!state.postponed)
+        state.statement_start = state.now;
+    state.conditional = 0;
+    if (suspends(node))
+        open_block();
+    visit(node);
+    flush(mark);
+    if (suspends(node))
+        close_block();
+    state.conditional = conditional;
+    state.statement_start = start;
+}
+
+static void full_expression(Node *node)
+{
+    if (node)
+        as_full_expression(node, walk);
+}
+
+static Suspension *new_suspension(Token *token)
+{
+    Suspension *suspension = NEW(Suspension);
+    *suspension = (Suspension){.point = ++state.now, .token = token};
+    PUSH(state.frame->points, suspension);
+    if (state.now == MAX_POINTS + 1)
+        error_at(token, "a coroutine may have at most %d suspension points\nsplit it", MAX_POINTS);
+    return suspension;
+}
+
+static void suspend(Node *node) { site_of(node)->suspension = new_suspension(node->token); }
+
+/* A co_scope waits for its jobs before its own defers run, so each of those gets such a wait. */
+static Suspension *join_before_cleanup(void)
+{
+    Token *scope = state.statement_block->scope;
+    return scope ? new_suspension(scope) : NULL;
+}
+
+static Local *local_named(Node *node)
+{
+    return node->kind == N_NAME && node->symbol ? node->symbol->local : NULL;
+}
+
+static bool is_opaque(const Type *type)
+{
+    return type->kind == TY_ARRAY || type->kind == TY_UNKNOWN;
+}
+
+typedef enum Access { READ, WRITE, UPDATE, ESCAPE } Access;
+
+static void access_variable(Local *local, Access access)
+{
+    mention(local);
+    local->is_read |= access != WRITE;
+    local->is_modified |= access != READ;
+    local->escapes |= access == ESCAPE;
+    if (local->is_initializing) {
+        local->home = IN_FRAME;
+        local->reason = "its own initializer uses it and awaits";
+    }
+}
+
+static void access_place(Node *node, Access access);
+
+static void access_alternative(Node *parent, Node *alternative, Access access)
+{
+    state.conditional += suspends(parent);
+    access_place(alternative, access);
+    state.conditional -= suspends(parent);
+}
+
+static void access_literal(Node *node, Access access)
+{
+    walk(node->b);
+    if (access != ESCAPE || state.function->kind == CO_NONE ||
+        node->a->a->symbol->storage & IS_STATIC)
+        return;
+    Local *local = new_temporary(node, node->type, "a compound literal whose address is taken");
+    site_of(node)->value = local;
+    local->block = state.statement_block;
+    local->first = state.statement_start;
+    local->escapes = true;
+}
+
+static void walk_kind(Node *node);
+
+/* Walks an expression that may designate an object, or a part of one. */
+static void access_place(Node *node, Access access)
+{
+    if (local_named(node)) {
+        access_variable(node->symbol->local, access);
+    } else if (node->kind == N_PARENS || node->kind == N_PART) {
+        access_place(node->a, access);
+    } else if (node->kind == N_MEMBER && node->token[-1].kind == '.') {
+        /* An array in a struct value lasts to the end of the full expression. */
+        if (access == ESCAPE && !(node->a->flags & LVALUE) && state.function->kind != CO_NONE &&
+            bare(node->a)->kind != N_MEMBER)
+            wrap_in_place(node->a, N_TEMPORARY, node->a->type)->flags |= LVALUE;
+        access_place(node->a, access);
+    } else if (node->kind == N_INDEX && node->a->type->kind == TY_ARRAY) {
+        each_child (child, node)
+            child == node->a ? access_place(child, access) : walk(child);
+    } else if (node->kind == N_LITERAL) {
+        walk(node->a);
+        access_literal(node, access);
+    } else if (node->kind == N_CHOOSE) {
+        walk(node->c);
+        access_alternative(node, node->a, access);
+        access_alternative(node, node->d, access);
+    } else if (node->kind == N_GENERIC) {
+        walk(node->a);
+        for (Node *each = node->a->sibling; each; each = each->sibling)
+            access_alternative(node, each->b, access);
+    } else {
+        walk_kind(node);
+    }
+}
+
+/* Lowering puts the awaits of an initializer above its declaration, where the name is unknown. */
+static void walk_unevaluated(Node *node)
+{
+    Local *local = local_named(node);
+    if (local && local->is_initializing)
+        node->flags |= UNDECLARED_YET;
+    if (local && local->symbol->is_parameter)
+        local->is_used = true;
+    if (node->kind == N_SELF)
+        state.frame->uses_self = true;
+    each_child (child, node)
+        walk_unevaluated(child);
+}
+
+static void walk(Node *node)
+{
+    if (!node)
+        return;
+    if (node->flags & UNEVALUATED)
+        walk_unevaluated(node);
+    else if (node->kind < N_TYPE_NAME)
+        access_place(node, is_opaque(node->type) ? ESCAPE : READ);
+    else
+        walk_kind(node);
+}
+
+static void walk_children(Node *node)
+{
+    each_child (child, node)
+        walk(child);
+}
+
+static bool needs_result(const Node *node)
+{
+    return node->type->kind != TY_VOID &&
+           !(node->flags & DISCARDED && node->type->kind == TY_UNKNOWN &&
+             node->kind == N_BLOCK_VALUE);
+}
+
+static void walk_await(Node *node)
+{
+    size_t mark = state.pending.count;
+    if (node->flags & BY_ADDRESS)
+        access_place(node->a, ESCAPE);
+    else if (node->kind != N_YIELD && coroutine_kind(node->a->type))
+        access_place(node->a, UPDATE);
+    else
+        walk(node->a);
+    flush(mark);
+    suspend(node);
+
+    Symbol *callee = node->kind == N_AWAIT && !node->awaiter ? called_function(node->a) : NULL;
+    if (callee)
+        callee->is_awaited = true;
+    state.frame->awaits_tasks |= !node->awaiter;
+    state.frame->delegates |= node->kind == N_YIELD_FROM;
+    if (node->kind == N_AWAIT && node->awaiter && !(node->flags & BY_ADDRESS)) {
+        Local *awaiter =
+            new_temporary(node, &unknown_type, "an awaiter in an expression that awaits again");
+        awaiter->type_name = node->awaiter->spelling;
+        awaiter->escapes = !(node->flags & JOINS);
+        node->site->holder = awaiter;
+    }
+    if (needs_result(node))
+        node->site->value = new_result(node, node->type);
+}
+
+static void walk_branching(Node *node)
+{
+    Node *first = node->b, *second = node->kind == N_CONDITIONAL ? node->c : NULL;
+    if (!suspends(first) && !suspends(second)) {
+        walk_children(node);
+        return;
+    }
+    walk_and_flush(node->a);
+    if (node->kind != N_COMMA)
+        site_of(node)->value = new_result(node->a, first ? &int_type : value_type(node->a->type));
+    state.conditional += node->kind != N_COMMA;
+    walk(first);
+    walk(second);
+    state.conditional -= node->kind != N_COMMA;
+}
+
+static void walk_block_value(Node *node)
+{
+    state.postponed += !suspends(node);
+    walk(node->a);
+    state.postponed -= !suspends(node);
+    bool is_rebuilt = suspends(node) || node->flags & HAS_CLEANUP;
+    if (is_rebuilt && node->b && needs_result(node))
+        site_of(node)->value =
+            suspends(node) ? new_result(node, node->type) : new_temporary(node, node->type, NULL);
+}
+
+static void declare_variable(Node *declarator, bool has_value)
+{
+    Local *local = declarator->symbol->local;
+    local->declared = local->first = state.now;
+    local->is_used = has_value;
+    if (declarator->flags & DEFERS_CLEANUP) {
+        local->is_used = local->is_read = true;
+        keep_through(local, local->block);
+        local->join = join_before_cleanup();
+    }
+}
+
+static void walk_declarator(Node *node)
+{
+    Symbol *symbol = node->symbol;
+    if (!is_automatic(symbol) || !symbol->name) {
+        walk_children(node);
+        return;
+    }
+    Local *local = new_variable(symbol, node);
+    local->is_initializing = suspends(node);
+    as_full_expression(node, walk_children);
+    local->is_initializing = false;
+    declare_variable(node, node->a);
+}
+
+static void declare_given(Node *declaration)
+{
+    if (declaration) {
+        new_variable(declaration->b->symbol, declaration->b);
+        declare_variable(declaration->b, true);
+    }
+}
+
+static void walk_block(Node *node)
+{
+    Block *outer = open_statement_block();
+    walk_children(node);
+    close_statement_block(outer);
+}
+
+static Block *open_loop(void)
+{
+    Block *outer = open_statement_block();
+    PUSH(state.loops, state.block);
+    return outer;
+}
+
+static void close_loop(Block *outer)
+{
+    state.loops.count--;
+    close_statement_block(outer);
+}
+
+static void walk_loop(Node *node)
+{
+    Block *outer = open_statement_block();
+    walk(node->a);
+    Block *header = open_loop();
+    full_expression(node->b);
+    full_expression(node->c);
+    walk(node->d);
+    close_loop(header);
+    close_statement_block(outer);
+}
+
+static Function *generator_to_inline(Node *operand)
+{
+    Symbol *callee = state.options->frameless ? called_function(operand) : NULL;
+    Function *generator = callee ? callee->definition : NULL;
+    if (!generator || generator->kind != CO_GENERATOR || callee->is_pinned ||
+        !callee->type->has_prototype)
+        return NULL;
+    Frame *frame = generator->frame;
+    if (frame->delegates || frame->has_one_body || frame->weight > INLINE_WEIGHT ||
+        frame->uses_self || frame->has_varying_parameter)
+        return NULL;
+    frame->is_inlined = true;
+    state.frame->weight += 2 * frame->weight;
+    return generator;
+}
+
+static void walk_foreach(Node *node)
+{
+    Block *outer = open_statement_block();
+    Site *site = site_of(node);
+    Local *taken = local_named(bare(node->b));
+    if (taken)
+        taken->is_modified = true;
+    full_expression(node->b);
+    site->value =
+        new_temporary(node, new_type(TY_POINTER, &void_type), "the sequence of a co_foreach");
+    keep_through(site->value, state.block);
+    if ((site->inlined = generator_to_inline(node->b))) {
+        site->holder = new_temporary(node, &unknown_type, "the frame of a co_foreach's generator");
+        site->holder->escapes = true;
+        const char *frame = textf("struct %s__co_frame", site->inlined->symbol->name->text);
+        site->value->type_name = textf("%s *", frame);
+        site->holder->type_name = textf("%s__co_room", site->inlined->symbol->name->text);
+    } else {
+        site->value->type_name = "struct co__sequence *";
+    }
+    Block *header = open_loop();
+    if (node->awaiter)
+        suspend(node);
+    declare_given(node->a);
+    walk(node->d);
+    close_loop(header);
+    close_statement_block(outer);
+}
+
+/* The wait for a scope's jobs can follow any part of its block, so the block counts as a loop. */
+static void walk_scope(Node *node)
+{
+    Block *outer = open_loop();
+    state.frame->has_scope = true;
+    Local *scope = site_of(node)->holder =
+        new_temporary(node, &unknown_type, "the state of a co_scope");
+    scope->type_name = "struct co_scope_state";
+    scope->home = IN_FRAME;
+    suspend(node);
+    state.block->scope = node->token;
+    Local *name = new_variable(node->symbol, node);
+    name->is_used = true;
+    name->type_name = "struct co_scope_state *";
+    walk_children(node->d);
+    close_loop(outer);
+}
+
+static void walk_defer(Node *node)
+{
+    if (state.defer_block) {
+        walk(node->d);
+        return;
+    }
+    state.defer_block = state.statement_block;
+    state.defer_start = node->first;
+    walk(node->d);
+    state.defer_block = NULL;
+    site_of(node)->suspension = join_before_cleanup();
+}
+
+static void walk_try(Node *node)
+{
+    walk(node->a);
+    Block *outer = open_statement_block();
+    declare_given(node->b);
+    walk(node->c);
+    close_statement_block(outer);
+}
+
+static void walk_asm(Node *node)
+{
+    state.frame->has_one_body = true;
+    each_child (operand, node)
+        if (operand->kind != N_GOTO)
+            access_place(operand, is_opaque(operand->type) ? ESCAPE : UPDATE);
+}
+
+static void walk_assignment(Node *node)
+{
+    Access access = node->token->kind == '=' ? WRITE : UPDATE;
+    bool is_variable = local_named(node->a);
+    if (!is_variable)
+        access_place(node->a, access);
+    walk(node->b);
+    if (is_variable)
+        access_place(node->a, access);
+}
+
+static void walk_kind(Node *node)
+{
+    switch (node->kind) {
+    case N_ADDRESS: access_place(node->a, ESCAPE); break;
+    case N_STEP: access_place(node->a, UPDATE); break;
+    case N_ASSIGN: walk_assignment(node); break;
+    case N_LOGICAL:
+    case N_CONDITIONAL:
+    case N_COMMA: walk_branching(node); break;
+    case N_BLOCK_VALUE: walk_block_value(node); break;
+    case N_AWAIT:
+    case N_YIELD:
+    case N_YIELD_FROM: walk_await(node); break;
+    case N_HOOK: node->flags &BY_ADDRESS ? access_place(node->a, ESCAPE) : walk(node->a); break;
+    case N_TEMPORARY:
+        walk(node->a);
+        site_of(node)->value =
+            new_temporary(node->a, node->type, "a temporary whose address is taken");
+        node->site->value->escapes = state.block != state.statement_block;
+        break;
+    case N_SELF: state.frame->uses_self = true; break;
+    case N_LABEL_ADDRESS:
+        state.frame->has_label_addresses = state.frame->has_one_body = true;
+        break;
+    case N_DECLARATOR: walk_declarator(node); break;
+    case N_BLOCK: walk_block(node); break;
+    case N_IF:
+    case N_SWITCH:
+        full_expression(node->a);
+        for (Node *branch = node->a->sibling; branch; branch = branch->sibling)
+            walk(branch);
+        break;
+    case N_WHILE:
+    case N_DO:
+    case N_FOR: walk_loop(node); break;
+    case N_EXPRESSION:
+    case N_COMPUTED_GOTO:
+    case N_RETURN:
+    case N_CO_RETURN:
+    case N_THROW: full_expression(node->a); break;
+    case N_LABEL:
+        state.labels++;
+        state.back_labels += node->label->jumped_back_to || node->label->address_taken;
+        break;
+    case N_ASM: as_full_expression(node, walk_asm); break;
+    case N_TRY: walk_try(node); break;
+    case N_DEFER: walk_defer(node); break;
+    case N_FOREACH: walk_foreach(node); break;
+    case N_SCOPE: walk_scope(node); break;
+    case N_NESTED_FUNCTION: break;
+    default: walk_children(node); break;
+    }
+}
+
+static void mention_owned_parameters(void)
+{
+    for (Symbol *parameter = state.function->parameters; parameter; parameter = parameter->next)
+        if (is_owned(parameter))
+            access_variable(parameter->local, READ);
+    flush(0);
+}
+
+void find_lifetimes(Function *function, const struct translate_options *options)
+{
+    memset(&state, 0, sizeof state);
+    state.function = function;
+    state.options = options;
+    state.frame = function->frame = NEW(Frame);
+    state.frame->weight = (size_t)(function->body->last - function->body->first);
+    open_statement_block();
+    state.frame->outermost = state.block;
+    for (Symbol *parameter = function->parameters; parameter; parameter = parameter->next) {
+        new_variable(parameter, parameter->declarator);
+        if (parameter->type->varies && function->kind != CO_NONE) {
+            state.frame->has_varying_parameter = true;
+            walk_children(parameter->declarator);
+        }
+    }
+    full_expression(function->initial);
+    if (function->kind != CO_NONE)
+        mention_owned_parameters();
+    walk(function->body);
+    close_block();
+
+    /* The body's locals have ended by the final suspension. */
+    state.block = state.frame->outermost;
+    full_expression(function->final);
+}

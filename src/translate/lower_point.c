@@ -1,0 +1,87 @@
+/* lower_point.c: the two halves of a suspension point.
+ *
+ *         co__f->n = n; ...; return ...;
+ *     co__resume_1:
+ *         n = co__f->n; if (<being destroyed>) <run the defers>;
+ *
+ * The next step jumps to the label from the top of the function, into the user's own blocks. */
+#include "translate/lowering.h"
+#include <string.h>
+
+void put_copy(const Local *local, bool to_frame)
+{
+    const char *to = to_frame ? local->slot : local->name,
+               *from = to_frame ? local->name : local->slot;
+    /* The variable may be unset. Loading such a bool is an error to UBSan; copying bytes is not. */
+    const char *spelling = local->type->spelling;
+    if (local->type->kind == TY_POINTER || (spelling && strcmp(spelling, "_Bool") != 0))
+        put("%s = %s;", to, from);
+    else
+        put("__builtin_memcpy((void *)&%s, (const void *)&%s, sizeof %s);", to, from, local->slot);
+}
+
+static bool never_changes(const Local *local)
+{
+    return local->symbol && local->symbol->is_parameter && !local->is_modified;
+}
+
+static bool may_be_unset(const Local *local)
+{
+    return local->symbol && local->node && local->node->kind == N_DECLARATOR && !local->node->a &&
+           !local->symbol->is_parameter;
+}
+
+static void put_frame_on_demand(const Suspension *suspension, Code *otherwise)
+{
+    put("if (!co__f) { co__f = co__new_frame(&%s__co_type, sizeof *co__f, __alignof__(*co__f));",
+        lowering.name);
+    put("if (__builtin_expect(!co__f, 0)) {%c", otherwise);
+    put_throw(code_of("-CO__ENOMEM"));
+    put("}");
+    for (size_t i = 0; i < suspension->saved.count; i++)
+        if (never_changes(suspension->saved.items[i]))
+            put_copy(suspension->saved.items[i], true);
+    put("}");
+}
+
+void put_save(const Suspension *suspension, Code *otherwise)
+{
+    if (lowering.frameless)
+        put_frame_on_demand(suspension, otherwise);
+    bool unset = false;
+    for (size_t i = 0; i < suspension->saved.count; i++)
+        unset |= may_be_unset(suspension->saved.items[i]);
+    /* gcc 12 warns even in a system header once the code is inlined into the user's. */
+    if (unset && lowering.options->optimize)
+        put_ignored_warnings("-Wmaybe-uninitialized -Wuninitialized", NULL);
+    for (size_t i = 0; i < suspension->saved.count; i++)
+        if (!never_changes(suspension->saved.items[i]))
+            put_copy(suspension->saved.items[i], true);
+    if (unset && lowering.options->optimize)
+        put_directive("#pragma GCC diagnostic pop");
+}
+
+void put_leave(const char *leaf)
+{
+    if (!lowering.frameless) {
+        put("return %s;", leaf ? leaf : "co__pending_leaf()");
+        return;
+    }
+    if (leaf)
+        put("co__set_pending_leaf(%s);", leaf);
+    put("co__out.co__pending = &co__f->co__head; return co__out;");
+}
+
+void put_resumption(const Suspension *suspension, Code *abandon)
+{
+    put("co__resume_%u:;", suspension->point);
+    for (size_t i = 0; i < suspension->saved.count; i++)
+        put_copy(suspension->saved.items[i], false);
+    lowering.unwinds |= abandon || cleanup_depth();
+
+    Code *outer = divert(NEW(Code));
+    put("if (__builtin_expect(co__f->co__head.status == CO__UNWINDING, 0)) {%c", abandon);
+    put_jump(lowering.unwound);
+    put("}");
+    put_choice(&lowering.unwinds, divert(outer), NULL);
+}

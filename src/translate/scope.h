@@ -1,0 +1,23 @@
+/* scope.h: which declaration each name means at the parser's position. */
+#ifndef CO_TRANSLATE_SCOPE_H
+#define CO_TRANSLATE_SCOPE_H
+
+#include "translate/tree.h"
+
+void scope_reset(void);
+void scope_open(void);
+void scope_close(void);
+unsigned scope_depth(void);
+
+/* Returns the symbol that now has the name: an earlier one if this redeclares it at file scope. */
+Symbol *declare_symbol(Symbol *symbol);
+void declare_tag(Tag *tag);
+void declare_local_label(Name *name);
+/* The label of this name, which belongs to the function unless __label__ declared it. */
+Label *label_named(Name *name);
+void forget_function_labels(void);
+
+/* A variable or typedef in scope that is variably modified, or null. */
+Symbol *varying_symbol(void);
+
+#endif

@@ -1,0 +1,180 @@
+/* storage.c: decides where each local lives.
+ *
+ * A small value whose address stays private remains a C local, so loops optimise as in plain C, and
+ * is saved where it is live. Anything else that meets a suspension lives in the frame. */
+#include "translate/analyse.h"
+#include "translate/report.h"
+
+/* Past this many saves of one local, the frame is cheaper, and the output stays linear in size. */
+enum { MAX_SAVES = 64 };
+
+static bool is_parameter(const Local *local)
+{
+    return local->symbol && local->symbol->is_parameter;
+}
+
+static bool is_variable(const Local *local)
+{
+    return local->symbol || local->node->kind == N_LITERAL;
+}
+
+static void widen_lifetime(Local *local, bool for_debugger)
+{
+    const Block *block = local->block;
+    if (is_parameter(local))
+        local->first = 0;
+    if (local->lasts_through && local->lasts_through->end > local->last)
+        local->last = local->lasts_through->end;
+    bool goes_backwards = block->back_labels_by_end > local->back_labels_before;
+    if (local->symbol && (goes_backwards || (for_debugger && is_small(local->type)))) {
+        local->first = local->declared;
+        local->last = block->end;
+    }
+    if (!local->is_read)
+        local->last = local->first;
+}
+
+/* An object lasts for its whole block, so a goto can take it back above its own declaration. */
+static bool outlives_its_scope(const Local *local)
+{
+    const Block *block = local->block;
+    return is_variable(local) && local->is_read && local->declared > block->start &&
+           local->back_labels_before > block->back_labels_before &&
+           (local->escapes || block->labels_by_end > local->labels_before) && !local->type->varies;
+}
+
+static const char *reason_for_frame(const Local *local)
+{
+    if (local->escapes && (local->block->end > local->first || local->block->scope))
+        return local->type->kind == TY_ARRAY     ? "an array that may be used through a pointer"
+               : local->type->kind == TY_UNKNOWN ? "its type may hide an array"
+                                                 : "its address is taken";
+    if (outlives_its_scope(local))
+        return "a goto leads back above its declaration";
+    if (local->last <= local->first)
+        return NULL;
+    if (local->type->qualifiers & (Q_VOLATILE | Q_ATOMIC))
+        return "volatile or atomic, and live across a suspension";
+    if (!is_small(local->type))
+        return "too large to copy, and live across a suspension";
+    return local->last - local->first > MAX_SAVES ? "live across many suspensions" : NULL;
+}
+
+static void choose_home(Local *local)
+{
+    if (local->home == IN_FRAME)
+        return;
+    const char *reason = reason_for_frame(local);
+    if (reason)
+        local->home = IN_FRAME;
+    else if (local->last > local->first)
+        reason = "live across a suspension";
+    else if (is_parameter(local) && local->is_used)
+        reason = "a parameter";
+    if (reason && local->home == IN_PLACE)
+        local->home = SAVED;
+    if (!local->reason)
+        local->reason = reason;
+}
+
+/* Its type is worked out again at each step, from parameters that must not have changed. */
+static void check_bounds(const Symbol *parameter, Node *node)
+{
+    Local *local = node->kind == N_NAME && node->symbol ? node->symbol->local : NULL;
+    bool unstable =
+        node->kind == N_CALL || node->kind == N_DEREF || node->kind == N_MEMBER ||
+        node->kind == N_INDEX || node->kind == N_STEP || node->kind == N_ASSIGN ||
+        (node->kind == N_NAME && node->flags & LVALUE && (!local || local->is_modified));
+    if (unstable)
+        error_at(node->token,
+                 "the size in the type of '%s' may change while the coroutine is "
+                 "suspended\ngive the size as a parameter that the body never changes",
+                 parameter->name ? parameter->name->text : "a parameter");
+    else if (!(node->flags & UNEVALUATED))
+        each_child (child, node)
+            check_bounds(parameter, child);
+}
+
+/* Such a type cannot be a member's, so the slot is a void pointer and the variable is saved. */
+static void keep_varying_parameter(Local *local)
+{
+    check_bounds(local->symbol, local->node);
+    if (local->escapes && local->home == IN_FRAME)
+        error_at(local->symbol->token,
+                 "cannot keep the address of '%s', whose type is variably "
+                 "modified\ncopy it to a void pointer first",
+                 local->name);
+    if (local->home == IN_FRAME)
+        local->home = SAVED;
+    local->type_name = "void *";
+}
+
+static void give_slot(Local *local)
+{
+    Block *block = local->block;
+    bool listed = block->slots.count || block->inner.count;
+    PUSH(block->slots, local);
+    for (; !listed && block->outer; block = block->outer) {
+        listed = block->outer->slots.count || block->outer->inner.count;
+        PUSH(block->outer->inner, block);
+    }
+}
+
+static void place(Frame *frame, Local *local, unsigned serial)
+{
+    const Symbol *symbol = local->symbol;
+    give_slot(local);
+    if (local->home == IN_FRAME && !frame->needs_frame)
+        frame->needs_frame = textf("'%s' lives in the frame", symbol ? local->name : local->reason);
+    /* A save must be able to name it. */
+    if (symbol && symbol->is_shadowed && local->home == SAVED)
+        local->name = textf("%s__%u", local->name, serial);
+    if (symbol && symbol->in_pragma && (local->home == IN_FRAME || symbol->is_shadowed))
+        error_at(symbol->token,
+                 "'%s' is named in an OpenMP directive, but must move to the "
+                 "coroutine's frame\nmove the parallel part into an ordinary function",
+                 symbol->name->text);
+    if (local->home == SAVED)
+        for (unsigned point = local->first + 1; point <= local->last; point++)
+            PUSH(frame->points.items[point - 1]->saved, local);
+}
+
+static const char *reason_to_need_frame(const Function *function,
+                                        const struct translate_options *options)
+{
+    const Frame *frame = function->frame;
+    const Symbol *symbol = function->symbol;
+    if (function->kind != CO_TASK)
+        return "it is not a task";
+    if (!options->frameless)
+        return "frameless entry is off";
+    if (frame->uses_self)
+        return "it uses co_self";
+    if (frame->has_label_addresses)
+        return "it takes a label's address";
+    if (symbol->is_pinned)
+        return "an attribute asks for a real call";
+    if (!symbol->type->has_prototype || !symbol->declarator->shape->suffix_first ||
+        frame->has_varying_parameter)
+        return "its parameter list is old-style or variably modified";
+    if (function->carried->kind != TY_VOID && !is_small(function->carried))
+        return "its result is large";
+    return NULL;
+}
+
+void choose_storage(Function *function, const struct translate_options *options)
+{
+    Frame *frame = function->frame;
+    if (function->kind == CO_NONE)
+        return;
+    frame->needs_frame = reason_to_need_frame(function, options);
+    for (size_t i = 0; i < frame->locals.count; i++) {
+        Local *local = frame->locals.items[i];
+        widen_lifetime(local, !options->optimize);
+        choose_home(local);
+        if (is_parameter(local) && local->type->varies)
+            keep_varying_parameter(local);
+        if (local->home != IN_PLACE)
+            place(frame, local, (unsigned)i);
+    }
+}
