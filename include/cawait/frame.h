@@ -69,10 +69,11 @@ enum co__status {
 };
 
 enum co__flag {
-    CO__WATCHED = 1,  /* its context will call its awaiter's await_cancel */
-    CO__QUEUED = 2,   /* an executor holds it through `link.next` */
-    CO__UNHOOKED = 4, /* destroyed before await_suspend ran, so there is nothing to abandon */
-    CO__ADOPTED = 8   /* owns a context that was made for it */
+    CO__WATCHED = 1,   /* its context will call its awaiter's await_cancel */
+    CO__QUEUED = 2,    /* an executor holds it through `link.next` */
+    CO__UNHOOKED = 4,  /* destroyed before await_suspend ran, so there is nothing to abandon */
+    CO__DISMISSED = 8, /* woken while it was being destroyed */
+    CO__DEAD = 16      /* destroyed while queued, so whoever dequeues it frees it */
 };
 
 /* What all frames of one coroutine have in common. Jobs and fibers write theirs by hand. */
@@ -150,8 +151,12 @@ struct co__thread_state {
     struct co__fiber_job *fiber_job; /* set only while its fiber could be suspended */
     uintptr_t serial; /* unlike its address, never reused; 0 before its first fiber */
     struct co__exceptions *exceptions; /* the C++ runtime's; set with `serial` */
-    void *cached[CO__CLASSES];         /* free frames by size class, linked by their first word */
-    uint16_t room[CO__CLASSES];        /* how many more each list takes */
+    void *worker, *cancelling;         /* a pool's worker; the cancellation that is under way */
+    int budget;                        /* what the running job may do before it gives way */
+    bool dispatching;                  /* an executor is running a job on this thread */
+    bool in_hook;               /* inside the await_suspend of a wait that can be cancelled */
+    void *cached[CO__CLASSES];  /* free frames by size class, linked by their first word */
+    uint16_t room[CO__CLASSES]; /* how many more each list takes */
 };
 CO_API extern CO__THREAD_LOCAL struct co__thread_state co__thread;
 
