@@ -1,2 +1,5 @@
 # One line a benchmark program; docs/contributing.md has the details.
 cawait_add_bench(fiber PLAIN)
+if(TARGET cawait-ucontext)
+    cawait_add_bench(ucontext PLAIN LINK cawait-ucontext)
+endif()

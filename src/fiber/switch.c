@@ -14,8 +14,10 @@
 /* The outermost frame of every fiber. */
 CO__JUMPS static void fiber_main(void)
 {
+    /* A backtrace ends here, whether it follows frame pointers or DWARF. */
+    __asm__ volatile("" : : "r"(__builtin_frame_address(0)));
 #if defined(__GCC_HAVE_DWARF2_CFI_ASM) && defined(RETURN_COLUMN)
-    __asm__ volatile(".cfi_undefined " RETURN_COLUMN); /* a backtrace ends here */
+    __asm__ volatile(".cfi_undefined " RETURN_COLUMN);
 #endif
     co_fiber *self = co__thread.fiber;
 #ifdef _WIN32

@@ -114,14 +114,16 @@ CO_PLAIN_TEST(a_huge_frame_lands_in_the_guard_not_in_a_neighbour)
 }
 
 static sigjmp_buf recovery;
-static void *fault_address;
+static void *volatile fault_address;
+static volatile int masked;
 
 static void recover(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)context;
     sigset_t mask;
     pthread_sigmask(SIG_SETMASK, NULL, &mask);
-    fault_address = sigismember(&mask, SIGUSR1) ? info->si_addr : NULL;
+    masked = sigismember(&mask, SIGUSR1);
+    fault_address = info->si_addr;
     siglongjmp(recovery, 1);
 }
 
@@ -139,7 +141,10 @@ CO_PLAIN_TEST(the_programs_own_fault_handler_still_runs_with_its_mask)
     sigaddset(&action.sa_mask, SIGUSR1);
     sigaction(SIGSEGV, &action, NULL);
     char *page = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    fault(page + 2);
+    int masked_without_us = masked; /* qemu 7.2 drops sa_mask on RISC-V */
     run(fault, (size_t)page, (co_fiber_options){0});
+    CO_CHECK_EQ(masked, masked_without_us);
     CO_CHECK_EQ(fault_address, page);
     fault(page + 1);
     CO_CHECK_EQ(fault_address, page + 1);

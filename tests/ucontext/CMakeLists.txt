@@ -1,0 +1,5 @@
+if(TARGET cawait-ucontext)
+    set(script python3 "${CMAKE_CURRENT_SOURCE_DIR}/as_glibc.py")
+    cawait_add_command_test(as_glibc NEEDS cawait-ucontext COMMAND ${script})
+    cawait_add_command_test(as_glibc.aarch64 TIER slow COMMAND ${script} aarch64)
+endif()
