@@ -8,7 +8,8 @@
 /* Deeper nesting of expressions, statements or declarators is refused. */
 enum { MAX_NESTING = 20000 };
 
-void parse_begin(Token *tokens);
+/* If `strict`, nothing is skipped: not a system header's bodies, nor what cannot be read. */
+void parse_begin(Token *tokens, bool strict);
 
 /* Reads on to the end of the next function that is the user's or has a keyword. Null at the end.
  * What cannot be read is skipped, and is an error only if it has a keyword. */

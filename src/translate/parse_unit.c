@@ -20,9 +20,11 @@ static const struct {
 
 static Arena before_body;
 static Function *completed;
+static bool is_strict;
 
-void parse_begin(Token *tokens)
+void parse_begin(Token *tokens, bool strict)
 {
+    is_strict = strict;
     parser = (Parser){.token = tokens};
     scope_reset();
     for (size_t i = 0; i < COUNT_OF(builtin_types); i++) {
@@ -100,8 +102,8 @@ void function_definition(Node *declaration, Node *declarator)
     open_parameters(declarator->type->parameters);
     Token *last = closing_bracket(parser.token);
     parser.has_keywords = find_keyword(parser.token, last);
-    if (!parser.has_keywords && parser.token->in_system_header && last->in_system_header &&
-        declarator->token->in_system_header) {
+    if (!parser.has_keywords && !is_strict && parser.token->in_system_header &&
+        last->in_system_header && declarator->token->in_system_header) {
         parser.token = last + (last->kind != T_END);
         scope_close();
         return;
@@ -151,7 +153,7 @@ static Token *end_of_declaration(Token *token)
 static void recover(Token *first)
 {
     Token *last = end_of_declaration(first);
-    if (find_keyword(first, last))
+    if (is_strict || find_keyword(first, last))
         error_at(parser.failed_at, "%s", parser.failure);
     for (Token *token = first; token <= last && !parser.function; token++)
         if (token->name)

@@ -78,7 +78,7 @@ static void *run_passes(void *argument)
 {
     Run *run = argument;
     Token *tokens = lex(run->text, run->size);
-    parse_begin(tokens);
+    parse_begin(tokens, run->options->strict);
     read_functions(run);
     if (report_error_count() || !run->functions.count)
         return NULL;

@@ -18,6 +18,7 @@ struct translate_options {
     bool frameless;     /* directly awaited tasks and visible generators skip the allocator */
     bool readable;      /* indent the output for people, with no line markers */
     bool explain;       /* fill in translation.frames */
+    bool strict;        /* what cannot be parsed is an error even if it has no keyword */
     bool colour;        /* in diagnostics */
     unsigned warnings;  /* a set of translate_warning */
     unsigned errors;    /* those of them that fail the build */
