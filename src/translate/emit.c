@@ -10,6 +10,8 @@
 
 enum { MAX_NEWLINES = 8, MAX_PADDED_COLUMN = 200, MAX_CONSTANT_TOKENS = 12 };
 
+#define FALL_THROUGH "/* fall through */"
+
 typedef struct Emitter {
     VECTOR(char) text;
     bool readable;
@@ -119,6 +121,9 @@ static void write_token(Emitter *out, Token *token, bool quiet)
     bool follows = out->previous == token - 1;
     bool is_exact = !quiet && token->column <= MAX_PADDED_COLUMN && !(token->from_macro && follows);
     move_to(out, token, is_exact ? token->column : 0, quiet || is_quiet(token));
+    /* gcc reads such a comment only if nothing comes between it and the label. */
+    if ((token->kind == T_CASE || token->kind == T_DEFAULT) && follows_fall_through_comment(token))
+        write_apart(out, FALL_THROUGH, strlen(FALL_THROUGH), true);
     if (follows && !token->after_space && token[-1].text + token[-1].size == token->text)
         write_bytes(out, token->text, token->size);
     else

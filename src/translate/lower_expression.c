@@ -229,9 +229,9 @@ static bool put_next(Node *node)
 static bool put_rest_of_branching(Node *node)
 {
     bool was_hoisted = node->kind == N_COMMA ? suspends(node->b) : node->site && node->site->value;
-    if (lowering.mode != TO_RUN || !was_hoisted)
+    if (lowering.mode != TO_RUN || !(was_hoisted || (node->kind == N_COMMA && suspends(node))))
         return false;
-    put_value(node);
+    was_hoisted ? put_value(node) : say("(void)(%n)", node->a);
     copy_range(node, node->a->last + 1, node->last, KEEP_ALL);
     return true;
 }

@@ -1,6 +1,5 @@
 /* lower_statement.c: blocks, branches, returns, throws and catches. */
 #include "translate/lowering.h"
-#include "translate/source.h"
 
 /* False only if control surely cannot run off its end. */
 static bool may_complete(const Node *node)
@@ -247,10 +246,6 @@ static bool put_by_kind(Node *node)
             return false;
         lower_switch(node);
         break;
-    case N_CASE:
-        if (follows_fall_through_comment(node->first))
-            say("/* fall through */");
-        return false;
     case N_BLOCK: lower_block(node, NULL, NULL); break;
     case N_CO_RETURN: lower_co_return(node); break;
     case N_THROW: lower_throw(node); break;

@@ -1,0 +1,6 @@
+cawait_add_test(expressions)
+cawait_add_test(statements)
+cawait_add_test(declarations)
+cawait_add_test(defers)
+cawait_add_test(sequences)
+cawait_add_test(awaiters)
