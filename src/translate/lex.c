@@ -310,12 +310,13 @@ static const char *unquote(const char *quoted, size_t size)
     return path;
 }
 
-static uint32_t file_index(const char *quoted, size_t size)
+static uint32_t file_index(const char *quoted, size_t size, bool is_system)
 {
     Name *name = intern_bytes(quoted, size);
     if (!name->file_number) {
         SourceFile *file = NEW(SourceFile);
-        *file = (SourceFile){.quoted = name->text, .path = unquote(quoted, size)};
+        *file = (SourceFile){
+            .quoted = name->text, .path = unquote(quoted, size), .is_system = is_system};
         PUSH(lexer.files, file);
         name->file_number = (uint32_t)lexer.files.count;
     }
@@ -330,8 +331,8 @@ static void read_line_marker(const char *at, const char *end, Token *position)
     at = rest + strspn(rest, " \t");
     if (*at == '"') {
         const char *flags = scan_quoted(at);
-        position->file = file_index(at, (size_t)(flags - at));
         position->in_system_header = memchr(flags, '3', (size_t)(end - flags)) != NULL;
+        position->file = file_index(at, (size_t)(flags - at), position->in_system_header);
     }
 }
 
@@ -383,6 +384,9 @@ static const char *read_token(Text *text, const char *at, Token *position)
         name->in_source = true;
         if (name->keyword && (!name->soft || is_used_as_keyword(token, at)))
             token->kind = name->keyword;
+        /* gcc marks it, since a system header's macro made it, but it is the user's word. */
+        if (is_our_keyword(token))
+            token->in_system_header = file_of(token)->is_system;
     } else if (token->kind == T_STRING) {
         for (uint32_t i = 0; i < token->size; i++)
             position->line += token->text[i] == '\n';
@@ -399,7 +403,7 @@ Token *lex(const char *input, size_t size)
     text->capacity = size / 4 + 16;
     text->tokens = checked_realloc(NULL, text->capacity * sizeof(Token));
 
-    Token position = {.text = input, .line = 1, .file = file_index("\"<input>\"", 9)};
+    Token position = {.text = input, .line = 1, .file = file_index("\"<input>\"", 9, false)};
     add_token(text, &position);
     bool line_start = true;
     for (const char *at = input, *end = input + size; at < end;) {

@@ -230,7 +230,7 @@ void put_phantom(Node *node)
 }
 
 /* An initializer of the same shape that is valid at file scope, for the compiler to count. */
-void put_constant_initializer(Node *initializer)
+static void put_constant_initializer(Node *initializer)
 {
     if (initializer->kind == N_INITIALIZERS) {
         put("{");
@@ -246,6 +246,14 @@ void put_constant_initializer(Node *initializer)
     } else {
         put("(__typeof__(((void)0, %n))){0}", initializer);
     }
+}
+
+/* Only a static object may have struct values in such an initializer, in gcc 12. */
+static void put_counted_array(const char *name, Node *initializer)
+{
+    put("static %s_open %s_counted __attribute__((__unused__)) = ", name, name);
+    put_constant_initializer(initializer);
+    put("; typedef __typeof__(%s_counted) %s;", name, name);
 }
 
 typedef enum Role { AS_DECLARED, AS_PARAMETER, AS_RESULT } Role;
@@ -283,11 +291,9 @@ static void put_typedef(Symbol *symbol, const char *name)
     if (symbol->storage & IS_DEDUCED) {
         put("typedef __typeof__(((void)0, %n))%s %s;", declarator->a, qualifiers, name);
     } else if (symbol->type->unsized && declarator->a) {
-        bool braced = declarator->a->kind == N_INITIALIZERS;
         put_redeclared(declarator, "typedef ", textf("%s_open", name), AS_DECLARED);
-        put("; typedef __typeof__((%s_open)%s", name, braced ? "" : "{");
-        put_constant_initializer(declarator->a);
-        put("%s) %s;", braced ? "" : "}", name);
+        put(";");
+        put_counted_array(name, declarator->a);
     } else if (symbol->is_parameter && !declarator->shape->suffix_first) {
         put_redeclared(declarator, "typedef ", textf("%s_declared", name), AS_DECLARED);
         put("; typedef __typeof__(((void)0, *(%s_declared *)0))%s %s;", name, qualifiers, name);
@@ -373,12 +379,13 @@ const char *lift_carried_type(Node *declarator)
     return name;
 }
 
-static const char *lift_literal_type(Node *literal)
+const char *lift_literal_type(Node *literal)
 {
     const char *name = new_name(NULL);
-    lift_tags_defined_in(literal->a);
     Outer outer = begin_lift(NULL);
-    put("typedef __typeof__(%n) %s;", literal, name);
+    put("typedef __typeof__(%n) %s%s;", literal->a, name, literal->type->unsized ? "_open" : "");
+    if (literal->type->unsized)
+        put_counted_array(name, literal->b);
     end_lift(outer, literal->last);
     return name;
 }

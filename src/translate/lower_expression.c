@@ -173,11 +173,8 @@ static bool put_block_value(Node *node)
 static bool put_literal(Node *node)
 {
     Local *local = node->site ? node->site->value : NULL;
-    if (lowering.mode == FILE_SCOPE && !node->type->unsized) {
-        put("(*(__typeof__(%c) *)0)", code_of("%n", node->a));
-    } else if (lowering.mode == FILE_SCOPE) {
-        put("(%n)", node->a);
-        put_constant_initializer(node->b);
+    if (lowering.mode == FILE_SCOPE) {
+        put("(*(%s *)0)", lift_literal_type(node));
     } else if (lowering.mode == TO_RUN && local && local->home == IN_FRAME) {
         put("(*(%s *)__builtin_memcpy((void *)&%v, (const void *)&", type_name_of(local), local);
         copy_node(node);

@@ -182,6 +182,7 @@ const char *name_for_spelling(const char *spelling);
 const char *lift_value_type(const Type *type, Node *node, const char *format);
 const char *lift_symbol(Symbol *symbol);
 const char *lift_return_type(Node *declarator);
+const char *lift_literal_type(Node *literal);
 const char *lift_carried_type(Node *declarator);
 void lift_tag(Tag *tag);
 void lift_tags_defined_in(Node *node);
@@ -189,7 +190,6 @@ void lift_tags_defined_in(Node *node);
 void put_tag(Node *node);
 void put_enumerator(Node *node);
 void put_phantom(Node *name);
-void put_constant_initializer(Node *initializer);
 void put_parameter_declaration(Symbol *parameter, const char *name);
 
 /* layout.c */

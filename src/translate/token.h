@@ -117,6 +117,7 @@ typedef struct Name {
 typedef struct SourceFile {
     const char *quoted; /* as the line marker had it */
     const char *path;
+    bool is_system;
     bool was_read;
     VECTOR(const char *) lines;
 } SourceFile;

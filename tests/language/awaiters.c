@@ -33,7 +33,7 @@ PARKING_TEST(the_nearest_name_with_hooks_wins)
     special near = {.value = 3}, *pointer = &near;
     CO_CHECK(co_await by_tag == &by_tag.value);
     CO_CHECK(co_await &far == &far.value);
-    CO_CHECK_EQ(co_await near + co_await pointer + co_await(special){.value = 4}, 310);
+    CO_CHECK_EQ(co_await near + co_await pointer + co_await (special){.value = 4}, 310);
 }
 
 static int add(const int *a, const int *b, const int *c) { return *a + *b + *c; }
@@ -41,7 +41,8 @@ static int add(const int *a, const int *b, const int *c) { return *a + *b + *c; 
 PARKING_TEST(a_temporary_stays_put_to_the_end_of_its_expression)
 {
     const probe constant = {.value = 3};
-    CO_CHECK_EQ(add(co_await(probe){.value = 0}, co_await(probe){.value = 2}, co_await constant), 5);
+    CO_CHECK_EQ(add(co_await (probe){.value = 0}, co_await (probe){.value = 2}, co_await constant),
+                5);
 }
 
 typedef struct {
@@ -52,13 +53,16 @@ typedef struct {
 } reference;
 static reference holder_co_await(holder *self) { return (reference){self}; }
 static bool reference_await_ready(reference *self) { return !self->owner; }
-static void reference_await_suspend(reference *self, co_handle handle) { (void)self, parked = handle; }
+static void reference_await_suspend(reference *self, co_handle handle)
+{
+    (void)self, parked = handle;
+}
 static long reference_await_resume(reference *self) { return self->owner->value; }
 static holder hold(long value) { return (holder){value}; }
 
 PARKING_TEST(the_operand_of_a_co_await_hook_never_moves) { CO_CHECK_EQ(co_await hold(12), 12); }
 
-static co_task(void) probes(void) { co_await(probe){.value = 1}; }
+static co_task(void) probes(void) { co_await (probe){.value = 1}; }
 static co_task(void) above_probes(void) { co_await probes(); }
 
 CO_PLAIN_TEST(an_awaiter_is_abandoned_only_if_it_was_suspended_on)
@@ -108,7 +112,7 @@ static co_task(void) reads_thread_state(pthread_t *thread)
     thread_number = 1;
     errno = ERANGE;
     CO_CHECK(thread_number == 1 && errno == ERANGE);
-    co_await(hop){thread};
+    co_await (hop){thread};
     CO_CHECK(thread_number == 2 && errno == EDOM);
 }
 
@@ -188,15 +192,24 @@ static eager eager_get_return_object(eager_promise *promise)
     CO_CHECK(!promise->zeroed && co_promise(eager_promise, co_from_promise(promise)) == promise);
     return (eager){true};
 }
-static co_suspension eager_initial_suspend(eager_promise *promise) { return (void)promise, co_suspend_never(); }
-static co_suspension eager_final_suspend(eager_promise *promise) { return (void)promise, co_suspend_never(); }
+static co_suspension eager_initial_suspend(eager_promise *promise)
+{
+    return (void)promise, co_suspend_never();
+}
+static co_suspension eager_final_suspend(eager_promise *promise)
+{
+    return (void)promise, co_suspend_never();
+}
 static void eager_return_void(eager_promise *promise) { note("return", promise->zeroed); }
 static eager eager_alloc_failed(void) { return (eager){false}; }
 static void *eager_frame_alloc(size_t size, size_t align)
 {
     return refuses ? NULL : memset(aligned_alloc(align, size), note("alloc", 0xff), size);
 }
-static void eager_frame_free(void *frame, size_t size) { free(memset(frame, note("free", 0), size)); }
+static void eager_frame_free(void *frame, size_t size)
+{
+    free(memset(frame, note("free", 0), size));
+}
 
 static eager fire(co_task(int) work)
 {

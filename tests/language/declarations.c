@@ -94,7 +94,8 @@ PARKING_TEST(arrays_are_sized_by_their_initializers)
     int zeros[64] = {0};
     co_await park(0);
     CO_CHECK_EQ(sizeof text + sizeof braced + sizeof words, 6 + 3 + 12);
-    CO_CHECK_EQ(sizeof elided / sizeof p + sizeof copies / sizeof p + sizeof numbers / sizeof n, 10);
+    CO_CHECK_EQ(sizeof elided / sizeof p + sizeof copies / sizeof p + sizeof numbers / sizeof n,
+                10);
     CO_CHECK_EQ(elided[4].y + copies[2].x + numbers[1] + words[2][0] + zeros[63], 16 + 'd');
     CO_CHECK(names[0] == text && sizeof names == 3 * sizeof(char *) && braced[1] == 'i');
 }
@@ -115,8 +116,9 @@ PARKING_TEST(qualified_variables_survive)
     flag = true;
     shared++;
     co_await park(0);
-    CO_CHECK_EQ(fixed + both.b + changing + fast + small.outer + shared + flag + (text == trace), 29);
-    CO_CHECK(_Generic(&fixed, const int *: 1, default: 0));
+    CO_CHECK_EQ(fixed + both.b + changing + fast + small.outer + shared + flag + (text == trace),
+                29);
+    CO_CHECK(_Generic(&fixed, const int * : 1, default : 0));
 }
 
 static co_task(int) count_calls(void)
@@ -164,7 +166,7 @@ PARKING_TEST(what_is_reached_only_through_a_pointer_stays_valid)
         int inner[2], last;
     } record = {{3}, 4};
     int *pointers[] = {&plain, grid[0], record.inner, &(record).last, &(int){5}, (int[]){0, 6}};
-    kept = &_Generic(0, int: plain);
+    kept = &_Generic(0, int : plain);
     co_await park(0);
     CO_CHECK_EQ(*pointers[0] + pointers[1][1] + *pointers[2] + *pointers[3], 10);
     CO_CHECK_EQ(*pointers[4] + pointers[5][1] + *kept, 12);
@@ -216,9 +218,9 @@ CO_PLAIN_TEST(an_over_aligned_local_is_aligned)
 static co_task(int) ten_blocks(void)
 {
     int sum = 0;
-    USE_8K(char) USE_8K(int) USE_8K(float) USE_8K(long) USE_8K(double)
-    USE_8K(char) USE_8K(int) USE_8K(float) USE_8K(long) USE_8K(double)
-    co_return sum;
+    USE_8K(char)
+    USE_8K(int) USE_8K(float) USE_8K(long) USE_8K(double) USE_8K(char) USE_8K(int) USE_8K(float)
+        USE_8K(long) USE_8K(double) co_return sum;
 }
 
 CO_PLAIN_TEST(disjoint_blocks_share_their_space)
@@ -237,8 +239,9 @@ typedef int triple[3];
 
 static int negate(int x) { return -x; }
 
-static co_task(long) of_many_kinds(const int fixed, register char small, struct large large, int list[static 2],
-                                   triple three, int apply(int), int (*rows)[2], float changed, int shadowed)
+static co_task(long) of_many_kinds(const int fixed, register char small, struct large large,
+                                   int list[static 2], triple three, int apply(int), int (*rows)[2],
+                                   float changed, int shadowed)
 {
     changed += 1;
     const long *inside = &large.words[31];
@@ -246,7 +249,8 @@ static co_task(long) of_many_kinds(const int fixed, register char small, struct 
         int shadowed = (int)co_await park(1000);
         changed += (float)shadowed;
     }
-    co_return fixed + small + *inside + list[1] + three[2] + apply(1) + rows[1][1] + (long)changed + shadowed;
+    co_return fixed + small + *inside + list[1] + three[2] + apply(1) + rows[1][1] + (long)changed +
+        shadowed;
 }
 
 static co_task(int) corner(int n, int grid[n][n])
@@ -280,7 +284,8 @@ PARKING_TEST(parameters_of_every_kind_are_copied)
 {
     int grid[2][2] = {{1, 2}, {3, 4}};
     struct large large = {.words[31] = 30};
-    co_task(long) task = of_many_kinds(10, 20, large, grid[0], (triple){0, 0, 40}, negate, grid, 1, 100);
+    co_task(long) task =
+        of_many_kinds(10, 20, large, grid[0], (triple){0, 0, 40}, negate, grid, 1, 100);
     large.words[31] = 0;
     CO_CHECK_EQ(co_await task, 10 + 20 + 30 + 2 + 40 - 1 + 4 + 1002 + 100);
     CO_CHECK_EQ(co_await corner(2, grid), 6);

@@ -40,7 +40,7 @@ CO_PLAIN_TEST(defers_run_on_every_way_out_of_an_ordinary_function)
 }
 
 static void say_variable(const char *const *word) { note(*word, 0); }
-#define CLEANED __attribute__((cleanup(say_variable)))
+#define CLEANED __attribute__((cleanup(say_variable), unused))
 
 static int (*with_odd_result(int size))(int)
 {
@@ -67,7 +67,8 @@ CO_PLAIN_TEST(a_defer_belongs_to_its_own_block_and_may_hold_others)
         co_defer note("at-once", 0);
     {
     again:
-        co_defer {
+        co_defer
+        {
             for (int i = 0; i < 3; i++) {
                 co_defer note("inner", 0);
                 if (i == 1)
@@ -82,7 +83,8 @@ CO_PLAIN_TEST(a_defer_belongs_to_its_own_block_and_may_hold_others)
     CO_CHECK_EQ(({
                     co_defer rounds = 0;
                     rounds + 1;
-                }), 3);
+                }),
+                3);
     CO_CHECK_EQ(rounds, 0);
 }
 
@@ -135,7 +137,8 @@ PARKING_TEST(a_throw_unwinds_through_defers_and_awaits)
     co_try {
         co_defer note("try", 0);
         note("unreached", co_await layers(-7));
-    } co_catch (int code) {
+    }
+    co_catch (int code) {
         CO_CHECK_EQ(co_await park(code), -7);
         CO_CHECK_EQ(code, -7);
     }
@@ -149,13 +152,15 @@ PARKING_TEST(a_catch_may_throw_to_the_next_one_out)
         co_try {
             co_try {
                 co_await fail_at_once(i);
-            } co_catch (const int code) {
+            }
+            co_catch (const int code) {
                 co_defer note("catch", 0);
                 if (code == 1)
                     continue;
                 co_throw 10 * (int)co_await park(code);
             }
-        } co_catch (int code) {
+        }
+        co_catch (int code) {
             if ((caught += code) > 20)
                 break;
         }
@@ -167,9 +172,8 @@ PARKING_TEST(a_catch_may_throw_to_the_next_one_out)
 
 static co_task(void) catches_inside_a_defer(void)
 {
-    co_defer co_try {
-        co_throw 1;
-    } co_catch (int) {
+    co_defer co_try { co_throw 1; }
+    co_catch (int) {
         note("inside", 0);
     }
     co_throw 2;
@@ -179,7 +183,8 @@ PARKING_TEST(a_defer_may_catch_its_own_throw_while_another_passes)
 {
     co_try {
         co_await catches_inside_a_defer();
-    } co_catch (int code) {
+    }
+    co_catch (int code) {
         CO_CHECK_EQ(code, 2);
         note("outside", 0);
     }
@@ -220,7 +225,7 @@ static co_task(int) tree(int depth)
     co_defer parks--;
     parks++;
     if (!depth)
-        co_return (int)co_await park((parks--, 1));
+        co_return (int) co_await park((parks--, 1));
     co_return co_await tree(depth - 1) + co_await relay(tree(depth - 1));
 }
 
@@ -257,7 +262,8 @@ static co_task(int) run(co_task(int) task)
 
 CO_PLAIN_TEST(asking_for_a_value_that_is_not_there_aborts)
 {
-    CO_CHECK_ABORTS("nothing caught code -42, thrown at defers.c:", (void)co_result(run(layers(-42))));
+    CO_CHECK_ABORTS("nothing caught code -42, thrown at defers.c:",
+                    (void)co_result(run(layers(-42))));
     CO_CHECK_ABORTS("owes_a_value ended without co_return", drive(co_handle_of(owes_a_value(0))));
     CO_CHECK_ABORTS("must not be zero", drive(co_handle_of(fail(0))));
     CO_CHECK_ABORTS("has not finished", (void)co_result(fail(1)));

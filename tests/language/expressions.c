@@ -9,7 +9,10 @@ struct pair {
     int a, b;
 };
 
-static co_task(struct pair) pair_of(int a, int b) { co_return (struct pair){a, (int)co_await park(b)}; }
+static co_task(struct pair) pair_of(int a, int b)
+{
+    co_return (struct pair){a, (int)co_await park(b)};
+}
 static co_task(void) nothing(void) { co_await noted("nothing", 0); }
 
 PARKING_TEST(awaits_run_first_and_left_to_right)
@@ -86,7 +89,7 @@ PARKING_TEST(an_unevaluated_await_never_runs)
     CO_CHECK_EQ(sizeof co_await park(1), sizeof(long));
     CO_CHECK_EQ(__builtin_constant_p(co_await noted("constant", 1)), 0);
     __typeof__(co_await pair_of(1, 2)) pair = {1, 2};
-    CO_CHECK_EQ(_Generic(co_await noted("control", 1), int: pair.b, default: 0), 2);
+    CO_CHECK_EQ(_Generic(co_await noted("control", 1), int : pair.b, default : 0), 2);
     CO_CHECK_EQ(sizeof(({ co_await noted("block", 1); })), sizeof(int));
     CO_CHECK_EQ(parks, 0);
     CHECK_TRACE("");
@@ -106,9 +109,13 @@ PARKING_TEST(assert_runs_its_await_once)
 PARKING_TEST(only_the_chosen_association_runs)
 {
     short s = 1;
-    CO_CHECK_EQ(_Generic(s + 1, short: co_await noted("short", 1), int: co_await noted("int", 2),
-                         default: co_await pair_of(0, 0)), 2);
-    CO_CHECK_EQ(__builtin_choose_expr(sizeof s == 2, co_await noted("two", 3), co_await nothing()), 3);
+    CO_CHECK_EQ(_Generic(s + 1, short
+                         : co_await noted("short", 1), int
+                         : co_await noted("int", 2), default
+                         : co_await pair_of(0, 0)),
+                2);
+    CO_CHECK_EQ(__builtin_choose_expr(sizeof s == 2, co_await noted("two", 3), co_await nothing()),
+                3);
     CHECK_TRACE("int two");
 }
 
@@ -142,14 +149,16 @@ PARKING_TEST(statement_expressions_may_suspend_and_jump)
                         int x;
                     } value = {(int)co_await park(8)};
                     value;
-                }).x, 8);
+                }).x,
+                8);
 }
 
 PARKING_TEST(initializers_may_await)
 {
-    int first = 1, list[] = {first, (int)co_await park(2), [4] = co_await noted("x", 5)}, after = list[4];
+    int first = 1, list[] = {first, (int)co_await park(2), [4] = co_await noted("x", 5)},
+        after = list[4];
     struct pair pair = {.b = co_await noted("b", 2), .a = co_await noted("a", 1)};
-    long *fresh = malloc((size_t)co_await park(sizeof *fresh));
+    long *fresh = malloc((size_t) co_await park(sizeof *fresh));
     CO_CHECK_EQ(sizeof list, 5 * sizeof(int));
     CO_CHECK_EQ(list[1] + after + pair.a + pair.b, 10);
     CHECK_TRACE("x b a");
@@ -171,7 +180,7 @@ PARKING_TEST(a_result_may_be_called_indexed_or_awaited)
     CO_CHECK_EQ(-co_await park(2), -2);
     co_task(int) (*maker)(const char *, int) = noted;
     CO_CHECK_EQ(co_await maker("pointer", 6), 6);
-    CO_CHECK_EQ(co_await(counter ? noted("this", 1) : noted("that", 2)), 1);
+    CO_CHECK_EQ(co_await (counter ? noted("this", 1) : noted("that", 2)), 1);
     CHECK_TRACE("inner pointer this");
 }
 
@@ -190,7 +199,10 @@ static co_task(size_t) length_later(const char *text)
     co_await park(0);
     co_return strlen(text);
 }
-static co_task(struct fixed) fixed_of(int value) { co_return (struct fixed){(int)co_await park(value)}; }
+static co_task(struct fixed) fixed_of(int value)
+{
+    co_return (struct fixed){(int)co_await park(value)};
+}
 static co_task(vector) doubled(vector v)
 {
     co_await park(0);
@@ -199,7 +211,7 @@ static co_task(vector) doubled(vector v)
 static co_task(long double _Complex) rotated(long double _Complex z)
 {
     co_await park(0);
-    co_return z * I;
+    co_return z *I;
 }
 
 PARKING_TEST(an_array_in_a_temporary_lasts_to_the_end_of_the_expression)

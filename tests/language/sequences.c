@@ -18,7 +18,7 @@ static co_stream(int) slow_count(int to)
 {
     co_defer note("stream-closed", 0);
     for (int i = 0; i < to; i++)
-        co_yield (int)co_await park(i);
+        co_yield (int) co_await park(i);
 }
 
 static int first_above(int limit)
@@ -72,17 +72,20 @@ PARKING_TEST(what_a_sequence_threw_is_thrown_again_in_a_coroutine)
     co_try {
         while (co_next(generator, &item))
             note("next", 0);
-    } co_catch (int code) {
+    }
+    co_catch (int code) {
         caught += code;
     }
     co_try {
         co_foreach (int each, failing(30))
             note("each", each);
-    } co_catch (int code) {
+    }
+    co_catch (int code) {
         caught += code;
     }
     CO_CHECK_EQ(caught, 34);
     CHECK_TRACE("next each");
+    co_return;
 }
 
 CO_PLAIN_TEST(ordinary_code_polls_for_a_failure_or_aborts)
@@ -125,7 +128,8 @@ static co_stream(int) passing_on(co_stream(int) source)
     co_yield_from source;
     co_try {
         co_yield_from failing(3);
-    } co_catch (int code) {
+    }
+    co_catch (int code) {
         co_yield 10 * code;
     }
 }

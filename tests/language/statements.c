@@ -56,9 +56,7 @@ PARKING_TEST(a_switch_may_fall_through_and_jump_into_a_loop)
         case 3:
             steps++;
             // FALLTHRU
-        case 2:
-            steps += (int)co_await park(1);
-            __attribute__((fallthrough));
+        case 2: steps += (int)co_await park(1); __attribute__((fallthrough));
         case 1 ... 1: steps += (int)co_await park(1);
         } while (--rounds > 0);
     }
@@ -131,7 +129,8 @@ stop:
 PARKING_TEST(local_labels_work_in_macros)
 {
     CO_CHECK_EQ(FIRST_POSITIVE(co_await park(0), co_await park(2)) +
-                    FIRST_POSITIVE(co_await park(30), co_await noted("never", 0)), 32);
+                    FIRST_POSITIVE(co_await park(30), co_await noted("never", 0)),
+                32);
     CHECK_TRACE("");
 }
 
@@ -142,14 +141,16 @@ PARKING_TEST(pragmas_stay_with_their_statements)
     for (int i = (int)co_await park(0); i < 4; i++)
         sum += i;
 #pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wunused-variable"
-    int unused = (int)co_await park(0);
+#pragma GCC diagnostic ignored "-Wsign-compare"
+    CO_CHECK(sum == (unsigned)co_await park(6));
 #pragma GCC diagnostic pop
-    CO_CHECK_EQ(sum, 6);
 }
 
 static co_task(int) is_odd(unsigned n);
-static co_task(int) is_even(unsigned n) { co_return n ? co_await is_odd(n - 1) : co_await park(1) == 1; }
+static co_task(int) is_even(unsigned n)
+{
+    co_return n ? co_await is_odd(n - 1) : co_await park(1) == 1;
+}
 static co_task(int) is_odd(unsigned n) { co_return n ? co_await is_even(n - 1) : 0; }
 
 PARKING_TEST(deep_mutual_recursion_takes_no_stack)
@@ -168,7 +169,10 @@ static co_task(int) with_large_stack(int depth)
     co_return depth ? 1 + co_await with_large_stack(depth - 1) : 0;
 }
 
-PARKING_TEST(nesting_is_limited_by_bytes_not_levels) { CO_CHECK_EQ(co_await with_large_stack(1000), 1000); }
+PARKING_TEST(nesting_is_limited_by_bytes_not_levels)
+{
+    CO_CHECK_EQ(co_await with_large_stack(1000), 1000);
+}
 
 static co_task(int) at_once(void) { co_return 1; }
 
