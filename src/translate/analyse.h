@@ -55,6 +55,7 @@ typedef struct Suspension {
 /* What is kept for one node. */
 typedef struct Site {
     Suspension *suspension; /* for a defer in a co_scope: the join that precedes it */
+    Suspension *handover;   /* where a co_foreach has co_destroy end its sequence */
     Local *value;           /* its value, condition, object or sequence */
     Local *holder;          /* its temporary awaiter, inlined generator or scope state */
     Function *inlined;      /* the generator that a co_foreach runs in place */

@@ -154,8 +154,10 @@ Awaiter *find_awaiter(const char *text, Token *needed_at)
         return awaiter;
     /* The name may be both a typedef and another type's tag; the hook knows which it means. */
     const Symbol *self = awaiter->ready->type->parameters;
-    if (self && self->type->kind == TY_POINTER)
-        awaiter->spelling = spell_type(value_type(self->type->base));
+    awaiter->type = self && self->type->kind == TY_POINTER ? self->type->base : &unknown_type;
+    if (awaiter->type->qualifiers)
+        awaiter->type = value_type(self->type->base);
+    awaiter->spelling = spell_type(awaiter->type);
     if (!awaiter->spelling)
         awaiter->spelling = type_spelling(text);
     return name->awaiter = awaiter;

@@ -3,7 +3,7 @@
 #include "translate/code.h"
 #include <string.h>
 
-enum { MAX_INDENT = 40 };
+enum { MAX_INDENT = 40, MAX_LOOKAHEAD = 512 };
 
 typedef struct Level {
     unsigned parentheses;
@@ -16,7 +16,7 @@ typedef struct Indenter {
     unsigned depth;
     bool at_line_start;
     size_t tokens_on_line;
-    bool in_label;
+    bool in_case;
 } Indenter;
 
 static void add(Indenter *out, const char *bytes, size_t size)
@@ -31,7 +31,7 @@ static void end_line(Indenter *out)
         add(out, "\n", 1);
     out->at_line_start = true;
     out->tokens_on_line = 0;
-    out->in_label = false;
+    out->in_case = false;
 }
 
 static void add_token(Indenter *out, const Token *token, bool after_space)
@@ -54,12 +54,13 @@ static bool is_word(const Token *token, const char *word)
 static bool opens_list(const char *at)
 {
     uint32_t line = 0;
-    Token token = {.kind = '{'};
-    for (int seen = 0; seen < 64 && token.kind != '}' && token.kind != ';'; seen++) {
+    Token token = {0};
+    for (int seen = 0, depth = 1; seen < MAX_LOOKAHEAD && depth && token.kind != ';'; seen++) {
         at = skip_blanks(at + strspn(at, " \n"), &line);
         if (!*at || *at == '#')
             return false;
         at = scan_token(at, &token);
+        depth += (token.kind == '{') - (token.kind == '}');
     }
     return token.kind != ';';
 }
@@ -103,10 +104,11 @@ static const char *add_next(Indenter *out, const char *at, bool after_space)
     } else if (token.kind == '}') {
         close_brace(out, &token, after_space, rest);
     } else {
-        out->in_label |= !out->tokens_on_line && is_word(&token, "case");
+        out->in_case |= is_word(&token, "default");
         bool ends_label = token.kind == ':' && !level->is_inline && *rest != ';' &&
-                          (out->in_label || out->tokens_on_line == 1);
-        add_token(out, &token, after_space || is_word(&token, "else"));
+                          out->tokens_on_line == 1 && !out->in_case;
+        bool follows_operator = !out->at_line_start && TOP(out->text) == '=' && token.kind != '=';
+        add_token(out, &token, after_space || follows_operator || is_word(&token, "else"));
         level->parentheses += (token.kind == '(') - (token.kind == ')');
         if ((token.kind == ';' && !level->parentheses) || ends_label)
             end_line(out);

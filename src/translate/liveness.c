@@ -461,6 +461,8 @@ static void walk_foreach(Node *node)
         site->holder->type_name = textf("%s__co_room", site->inlined->symbol->name->text);
     } else {
         site->value->type_name = "struct co__sequence *";
+        if (node->awaiter || suspends(node->d))
+            site->handover = new_suspension(node->token);
     }
     Block *header = open_loop();
     if (node->awaiter)

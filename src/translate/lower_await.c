@@ -76,7 +76,7 @@ static void lower_direct_await(Node *node, Function *callee)
     put_take_result("co__f->co__head.wait.child", value, textf("%s.co__value", out));
     put("}");
     if (value)
-        put("__builtin_memcpy((void *)&%v, &%s.co__value, sizeof %v);", value, out, value);
+        put_move(lvalue_of(value), textf("%s.co__value", out), value->type);
 }
 
 static void put_suspend_thunk(const Awaiter *awaiter, const char *table)
@@ -162,7 +162,7 @@ void put_wait(const Wait *wait)
     } else if (wait->holder && wait->holder->home == IN_FRAME) {
         put("%s %s = %c;", type, local, wait->operand);
         before = after = textf("&%s", wait->holder->slot);
-        put("__builtin_memcpy(%s, &%s, sizeof %s);", after, local, local);
+        put_move(wait->holder->slot, local, awaiter->type);
     } else {
         put("%s %s = %c;", type, local, wait->operand);
         after = textf("&%s", shared_slot(awaiter));
@@ -174,7 +174,7 @@ void put_wait(const Wait *wait)
     put("} else {");
     put_save(wait->suspension, code_of("%c;", call_of(awaiter->discard, before)));
     if (moves)
-        put("__builtin_memcpy(%s, %s, sizeof %s);", after, before, local);
+        put_move(shared_slot(awaiter), local, awaiter->type);
     put("co__suspend(" HEAD ", %u, %s, &%s);", wait->suspension->point, moves ? after : before,
         table_of(awaiter));
     if (wait->is_final)

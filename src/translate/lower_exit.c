@@ -55,6 +55,8 @@ static const char *variable(const char *name)
 
 const char *thrown_variable(void) { return variable("co__thrown"); }
 
+const char *cleanup_exit_variable(void) { return TOP(state.unfinished).cleanup->exit; }
+
 Code *exit_variables(bool in_frame)
 {
     if (in_frame)

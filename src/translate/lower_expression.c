@@ -23,13 +23,21 @@ void declare_temporary(Local *local)
                  local);
 }
 
+/* gcc keeps a struct in registers only if it is assigned, but not every struct can be. */
+void put_move(const char *to, const char *from, const Type *type)
+{
+    if (is_assignable(type) && !(type->qualifiers & (Q_CONST | Q_ATOMIC)))
+        put("%s = %s;", to, from);
+    else
+        put("__builtin_memcpy((void *)&%s, (const void *)&%s, sizeof %s);", to, from, to);
+}
+
 void put_assignment(const char *place, const Type *type, const char *type_name, Code *value)
 {
-    if (is_scalar(type)) {
+    if (is_assignable(type)) {
         say("%s = (%c);", place, value);
         return;
     }
-    /* A struct with a const member cannot be assigned. */
     put("{");
     say("%s co__copy = (%c);", type_name, value);
     put("__builtin_memcpy((void *)&%s, &co__copy, sizeof co__copy); }", place);

@@ -95,8 +95,7 @@ static void put_stores(void)
 {
     EACH_PARAMETER(parameter)
     if (parameter->local->home != IN_PLACE)
-        put("__builtin_memcpy((void *)&%s, (const void *)&%s, sizeof %s);", parameter->local->slot,
-            parameter->local->name, parameter->local->slot);
+        put_move(parameter->local->slot, parameter->local->name, parameter->type);
 }
 
 static void put_argument_drops(void)

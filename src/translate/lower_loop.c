@@ -119,6 +119,8 @@ static void put_start(Node *loop)
     put_take_over(loop->b);
     put("%v = (void *)co__child;", loop->site->value);
     begin_cleanup();
+    if (loop->site->handover)
+        put_handover(loop->site->handover, loop->site->value);
     put("co__drop((struct co__frame *)%v);", loop->site->value);
 }
 

@@ -6,18 +6,15 @@
  *
  * The next step jumps to the label from the top of the function, into the user's own blocks. */
 #include "translate/lowering.h"
-#include <string.h>
 
 void put_copy(const Local *local, bool to_frame)
 {
     const char *to = to_frame ? local->slot : local->name,
                *from = to_frame ? local->name : local->slot;
     /* The variable may be unset. Loading such a bool is an error to UBSan; copying bytes is not. */
-    const char *spelling = local->type->spelling;
-    if (local->type->kind == TY_POINTER || (spelling && strcmp(spelling, "_Bool") != 0))
-        put("%s = %s;", to, from);
-    else
-        put("__builtin_memcpy((void *)&%s, (const void *)&%s, sizeof %s);", to, from, local->slot);
+    bool may_be_bool =
+        local->type->kind == TY_NUMBER && are_compatible(local->type, &bool_type) != NO;
+    put_move(to, from, may_be_bool ? &unknown_type : value_type(local->type));
 }
 
 static bool never_changes(const Local *local)
@@ -44,10 +41,8 @@ static void put_frame_on_demand(const Suspension *suspension, Code *otherwise)
     put("}");
 }
 
-void put_save(const Suspension *suspension, Code *otherwise)
+static void put_changed_variables(const Suspension *suspension)
 {
-    if (lowering.frameless)
-        put_frame_on_demand(suspension, otherwise);
     bool unset = false;
     for (size_t i = 0; i < suspension->saved.count; i++)
         unset |= may_be_unset(suspension->saved.items[i]);
@@ -61,6 +56,13 @@ void put_save(const Suspension *suspension, Code *otherwise)
         put_directive("#pragma GCC diagnostic pop");
 }
 
+void put_save(const Suspension *suspension, Code *otherwise)
+{
+    if (lowering.frameless)
+        put_frame_on_demand(suspension, otherwise);
+    put_changed_variables(suspension);
+}
+
 void put_leave(const char *leaf)
 {
     if (!lowering.frameless) {
@@ -72,11 +74,27 @@ void put_leave(const char *leaf)
     put("co__out.co__pending = &co__f->co__head; return co__out;");
 }
 
-void put_resumption(const Suspension *suspension, Code *abandon)
+static void put_restore(const Suspension *suspension)
 {
     put("co__resume_%u:;", suspension->point);
     for (size_t i = 0; i < suspension->saved.count; i++)
         put_copy(suspension->saved.items[i], false);
+}
+
+void put_handover(const Suspension *suspension, Local *child)
+{
+    const char *exit = cleanup_exit_variable();
+    put("if (%s == %u) {", exit, lowering.unwound->exit);
+    put_changed_variables(suspension);
+    put("co__await_child(&co__f->co__head, %u, (struct co__frame *)%v);", suspension->point, child);
+    put_leave("&co__f->co__head");
+    put_restore(suspension);
+    put("%s = %u; } else", exit, lowering.unwound->exit);
+}
+
+void put_resumption(const Suspension *suspension, Code *abandon)
+{
+    put_restore(suspension);
     lowering.unwinds |= abandon || cleanup_depth();
 
     Code *outer = divert(NEW(Code));

@@ -95,6 +95,8 @@ void put_prelude(Node *node);
 bool put_expression(Node *node);
 void declare_temporary(Local *local);
 const char *lvalue_of(const Local *local);
+/* Copies one lvalue to another of the same type. */
+void put_move(const char *to, const char *from, const Type *type);
 void put_assignment(const char *place, const Type *type, const char *type_name, Code *value);
 
 /* lower_await.c */
@@ -124,6 +126,9 @@ void put_save(const Suspension *suspension, Code *otherwise);
 void put_leave(const char *leaf);
 /* The label that the next step jumps to. If that is to destroy the frame, `abandon` runs first. */
 void put_resumption(const Suspension *suspension, Code *abandon);
+/* In a cleanup that co_destroy is running, has it destroy `child` and then go on from here. So a
+ * chain of sequences that read each other is destroyed in constant stack. */
+void put_handover(const Suspension *suspension, Local *child);
 void put_copy(const Local *local, bool to_frame);
 
 /* lower_statement.c */
@@ -150,6 +155,8 @@ void lower_given_variable(Node *declaration, Code *value, Token *scope_end);
 void exits_begin(void);
 Code *exit_variables(bool in_frame);
 const char *thrown_variable(void);
+/* That of the cleanup whose statement is being lowered. */
+const char *cleanup_exit_variable(void);
 size_t cleanup_depth(void);
 Target *new_target(const char *name);
 void put_target(Target *target);

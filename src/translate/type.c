@@ -183,6 +183,25 @@ bool is_small(const Type *type)
     return fits(type, &(int){SMALL_MEMBERS}, &(int){MAX_TYPE_STEPS});
 }
 
+static bool has_const_part(const Type *type, int *steps)
+{
+    if (--*steps < 0)
+        return true;
+    if (type->kind == TY_ARRAY)
+        return type->base->qualifiers & Q_CONST || has_const_part(type->base, steps);
+    for (const Symbol *member = type->kind == TY_RECORD ? type->tag->members : NULL; member;
+         member = member->next)
+        if (member->type->qualifiers & Q_CONST || has_const_part(member->type, steps))
+            return true;
+    return false;
+}
+
+bool is_assignable(const Type *type)
+{
+    return is_scalar(type) ||
+           (type->kind == TY_RECORD && !has_const_part(type, &(int){MAX_TYPE_STEPS}));
+}
+
 const char *with_qualifiers(const char *text, unsigned qualifiers)
 {
     if (!text || !qualifiers)

@@ -80,6 +80,9 @@ bool is_scalar(const Type *type);
 /* A scalar, or a struct of a few that is as cheap to copy. */
 bool is_small(const Type *type);
 
+/* False if it may have a const member, or be an array. */
+bool is_assignable(const Type *type);
+
 /* C for the type that is valid at file scope and can precede a name; null if we cannot write it. */
 const char *spell_type(const Type *type);
 /* `text` with those qualifiers after it. */
