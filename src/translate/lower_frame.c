@@ -322,19 +322,23 @@ static void put_in_place_entries(void)
         name, name);
 }
 
+/* clang does not analyse a function whose name is in a system header, so we `say` the name. */
 void put_body_header(void)
 {
     const char *name = lowering.name;
     bool is_copied = !lowering.frame->has_one_body && lowering.frame->weight <= INLINE_WEIGHT;
     if (lowering.frameless) {
-        put("%sstruct %s__co_out %s__co_body", is_copied ? HELPER : "static ", name, name);
+        put("%sstruct %s__co_out", is_copied ? HELPER : "static ", name);
+        say("%s__co_body", name);
         put_parameters(textf("struct %s__co_frame *co__f", name), "%T %s", true);
-    } else if (lowering.frame->is_inlined) {
-        put(HELPER "struct co__frame *%s__co_body(struct co__frame *co__h)", name);
-    } else {
-        put("static %cstruct co__frame *%s__co_step(struct co__frame *co__h)",
-            function_attributes(), name);
+        return;
     }
+    if (lowering.frame->is_inlined)
+        put(HELPER "struct co__frame *");
+    else
+        put("static %cstruct co__frame *", function_attributes());
+    say(lowering.frame->is_inlined ? "%s__co_body" : "%s__co_step", name);
+    put("(struct co__frame *co__h)");
 }
 
 void put_entries(void)

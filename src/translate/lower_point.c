@@ -7,25 +7,26 @@
  * The next step jumps to the label from the top of the function, into the user's own blocks. */
 #include "translate/lowering.h"
 
+static bool may_be_unset(const Local *local)
+{
+    return local->symbol && local->node && local->node->kind == N_DECLARATOR && !local->node->a &&
+           !local->symbol->is_parameter;
+}
+
 void put_copy(const Local *local, bool to_frame)
 {
     const char *to = to_frame ? local->slot : local->name,
                *from = to_frame ? local->name : local->slot;
-    /* The variable may be unset. Loading such a bool is an error to UBSan; copying bytes is not. */
-    bool may_be_bool =
-        local->type->kind == TY_NUMBER && are_compatible(local->type, &bool_type) != NO;
-    put_move(to, from, may_be_bool ? &unknown_type : value_type(local->type));
+    /* Reading an unset variable draws a warning from clang, and reading any bool that a goto left
+     * unset is an error to UBSan. Copying their bytes is neither. */
+    bool as_bytes = (may_be_unset(local) && to_frame) ||
+                    (local->type->kind == TY_NUMBER && are_compatible(local->type, &bool_type) != NO);
+    put_move(to, from, as_bytes ? &unknown_type : value_type(local->type));
 }
 
 static bool never_changes(const Local *local)
 {
     return local->symbol && local->symbol->is_parameter && !local->is_modified;
-}
-
-static bool may_be_unset(const Local *local)
-{
-    return local->symbol && local->node && local->node->kind == N_DECLARATOR && !local->node->a &&
-           !local->symbol->is_parameter;
 }
 
 static void put_frame_on_demand(const Suspension *suspension, Code *otherwise)

@@ -57,6 +57,7 @@ static bool split_line(Line *line)
     for (line->count = 0; *(at = skip_blanks(at, &newlines)); line->count++) {
         if (line->count == MAX_LINE_TOKENS || at - line->text > MAX_COLUMN)
             return false;
+        line->tokens[line->count].located = false;
         at = scan_token(at, &line->tokens[line->count]);
     }
     return line->count > 0;
@@ -92,7 +93,26 @@ static size_t find_written(const Token *token, const Line *line, size_t low, siz
     return high;
 }
 
-static void match_macro_calls(Token *first, Token *last, const Line *line, size_t low, size_t high)
+/* A name in the source that no token matches is a macro's. Each token that a macro made is put at
+ * the last such name before the next argument. */
+static void place_at_macros(Token *first, Token *last, const Line *line, size_t low, size_t high)
+{
+    size_t macro = high;
+    for (Token *token = last; token >= first; token--) {
+        if (!token->from_macro) {
+            macro = token->column - 1U;
+            place(token, line, macro, false);
+            continue;
+        }
+        while (macro > low && (macro == high || line->tokens[macro].located ||
+                               line->tokens[macro].kind != T_IDENTIFIER))
+            macro--;
+        place(token, line, macro < line->count ? macro : 0, true);
+    }
+}
+
+/* Until place_at_macros, a token's column is the index of its match, plus one. */
+static void match_macro_calls(Token *first, Token *last, Line *line, size_t low, size_t high)
 {
     size_t next = low;
     bool in_argument = false;
@@ -100,13 +120,16 @@ static void match_macro_calls(Token *first, Token *last, const Line *line, size_
         bool continues = in_argument && next < high && matches(token, &line->tokens[next]);
         size_t index = continues ? next : find_written(token, line, low, high, next);
         in_argument = index < high;
-        place(token, line, in_argument ? index : low < line->count ? low : 0, !in_argument);
-        if (in_argument)
-            next = index + 1;
+        token->from_macro = !in_argument;
+        if (in_argument) {
+            line->tokens[index].located = true;
+            token->column = (uint16_t)(next = index + 1);
+        }
     }
+    place_at_macros(first, last, line, low, high);
 }
 
-static void match_line(Token *first, Token *last, const Line *line)
+static void match_line(Token *first, Token *last, Line *line)
 {
     size_t low = 0, high = line->count;
     while (first <= last && low < high && matches(first, &line->tokens[low]))

@@ -186,6 +186,7 @@ ORDINARY = {
     "unused-function": ["static co_task(int)\n@idle(void) { co_return 1; }"],
     "int-conversion": [task("\n@int i = NULL;\nn = i;"), task('\n@co_return "text";\n')],
     "sign-compare": [task("\n@n = co_await number() < (unsigned)n;\n")],
+    "uninitialized": [task("co_await number(); int unset;\n@n = unset;\n")],
     "undeclared": [task("co_await number();\n@n = missing;\n")],
 }
 
