@@ -12,7 +12,8 @@
 #define EACH_PARAMETER(name)                                                                       \
     for (Symbol *name = lowering.function->parameters; name; name = name->next)
 
-#define HELPER "static __inline__ __attribute__((__always_inline__, __unused__)) "
+#define INLINED "__inline__ __attribute__((__always_inline__, __unused__)) "
+#define HELPER "static " INLINED
 
 /* Attributes that are about a function's code, and so belong on the function that holds it. */
 #define CODE_ATTRIBUTES                                                                            \
@@ -322,21 +323,22 @@ static void put_in_place_entries(void)
         name, name);
 }
 
-/* clang does not analyse a function whose name is in a system header, so we `say` the name. */
+/* clang does not analyse a function that starts, or is named, in a system header. */
 void put_body_header(void)
 {
     const char *name = lowering.name;
     bool is_copied = !lowering.frame->has_one_body && lowering.frame->weight <= INLINE_WEIGHT;
+    say("static ");
     if (lowering.frameless) {
-        put("%sstruct %s__co_out", is_copied ? HELPER : "static ", name);
+        put("%sstruct %s__co_out", is_copied ? INLINED : "", name);
         say("%s__co_body", name);
         put_parameters(textf("struct %s__co_frame *co__f", name), "%T %s", true);
         return;
     }
     if (lowering.frame->is_inlined)
-        put(HELPER "struct co__frame *");
+        put(INLINED "struct co__frame *");
     else
-        put("static %cstruct co__frame *", function_attributes());
+        put("%cstruct co__frame *", function_attributes());
     say(lowering.frame->is_inlined ? "%s__co_body" : "%s__co_step", name);
     put("(struct co__frame *co__h)");
 }
