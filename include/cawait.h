@@ -5,7 +5,14 @@
 #include "cawait/core.h"
 #include "cawait/duration.h"
 #include "cawait/executor.h"
+#include "cawait/fiber.h"
+#include "cawait/gather.h"
 #include "cawait/job.h"
+#include "cawait/loop.h"
+#include "cawait/pool.h"
+#include "cawait/scope.h"
+#include "cawait/testing.h"
+#include "cawait/timers.h"
 #include "cawait/wait.h"
 
 #endif

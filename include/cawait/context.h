@@ -59,6 +59,28 @@ struct co__context {
     struct co__link posted; /* in a list of contexts that cancellation has yet to visit */
 };
 
+/* A context with jobs below it. */
+struct co__group {
+    struct co__context context;
+    struct co__link *jobs;
+};
+
+CO__INLINE void co__link_insert(struct co__link **list, struct co__link *link)
+{
+    link->next = *list;
+    link->back = list;
+    if (link->next)
+        link->next->back = &link->next;
+    *list = link;
+}
+
+CO__INLINE void co__link_remove(struct co__link *link)
+{
+    *link->back = link->next;
+    if (link->next)
+        link->next->back = link->back;
+}
+
 /* Frames in order, linked through `link.next`. */
 struct co__queue {
     co_handle head, *tail;
@@ -82,6 +104,29 @@ CO__INLINE bool co__is_calm(const struct co__context *context)
 CO__INLINE bool co__at_home(const struct co__context *context)
 {
     return (void *)context->home == co__thread.loop;
+}
+
+CO__INLINE void co__context_init(struct co__context *context, const struct co__type *type,
+                                 enum co__context_kind kind, struct co_executor *home)
+{
+    context->type = type;
+    context->cancelled = context->lazy = 0;
+    context->kind = (uint8_t)kind;
+    context->priority = 0;
+    context->finished = context->listed = context->status = context->postage = 0;
+    context->executor = context->home = home;
+    context->slot = 0;
+    context->extras = NULL;
+    context->up.joiner = 0;
+}
+
+CO_API void co__context_retire(struct co__context *context);
+
+/* Call it once the context is out of the tree, before its memory goes. */
+CO__INLINE void co__context_end(struct co__context *context)
+{
+    if (co__unlikely(co__flag(&context->cancelled) || context->extras))
+        co__context_retire(context);
 }
 
 CO_API bool co__cancelled_slow(void);

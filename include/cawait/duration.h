@@ -31,8 +31,14 @@ CO_API int64_t co_now(void);
 /* The library's timer, which a wait embeds. Not for users. */
 struct co__timer {
     struct co__timer *next, *previous; /* `next` is null unless it is running */
-    uint64_t deadline : 63, shared : 1;
-    void (*fire)(struct co__timer *timer);
+    int64_t deadline;
+    union {
+        void (*fire)(struct co__timer *timer);
+        co_handle sleeper; /* woken in place of a call, which saves a word in every sleeping job */
+    } action;
+    bool wakes;  /* the action is `sleeper` */
+    bool shared; /* the service thread runs it */
+    int result;  /* a sleep's */
 };
 
 /* Calls fire(timer) once, no sooner than `ns` from now. `fire` must not block. If the running job

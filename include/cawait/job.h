@@ -27,7 +27,39 @@ CO_BEGIN_DECLS
  * Threads: any, until the await of the job ends or it is detached. */
 #define co_cancel(job) co__cancel_job(co__job_of(job))
 
+/* A task that runs another as a job on a `co_pool *`, `co_loop *` or `co_executor *`, and comes
+ * back with its value. Cancel: passed on. */
+#define co_via(executor, ...)                                                                      \
+    co__wrap(co__via(co_executor_of(executor), (co_handle)(void *)co__wrapped,                     \
+                     co__layout(co__wrapped)),                                                     \
+             __VA_ARGS__)
+
+/* A wait after which the running job goes on, and spawns, on the given executor. It moves even if
+ * it is cancelled. Waits are fastest on the executor where a job began, so prefer co_via for long
+ * stays. Returns: 0, or -ENOMEM having stayed. */
+#define co_move_to(executor) co__move_to(co_executor_of(executor))
+
+/* Job-local values. A key is any address of yours. A job starts with the values that its spawner
+ * had, and what it sets is seen only by itself and the jobs that it then spawns. Nothing is freed
+ * for you. Returns: the value or null; and 0, -ENOMEM, or -ESRCH outside a job. */
+CO_API void *co_local_get(const void *key);
+CO_API int co_local_set(const void *key, void *value);
+
+/* A job-local that reports use. The string is not copied. */
+CO_API int co_set_name(const char *name);
+CO_API const char *co_name(void);
+
+/* Higher jobs run first, but each level keeps a share of the turns, so none starves. */
+typedef enum co_priority { CO_BACKGROUND = -1, CO_NORMAL, CO_URGENT } co_priority;
+
+/* For the running job from its next wait on, and the jobs that it then spawns. */
+CO_API void co_set_priority(co_priority priority);
+CO_API co_priority co_get_priority(void);
+
 /* The rest is not for users. */
+
+/* What a job's `up.joiner` holds, if not 0 or a frame. The tag marks one left by another thread. */
+enum { CO__UNCONFIRMED = 1, CO__DETACHED = 2, CO__ENDED = 4 };
 
 struct co__job {
     struct co__context context;
@@ -49,8 +81,37 @@ struct co__job {
 
 CO_API void *co__spawn(co_handle task);
 CO_API void *co__spawn_on(co_executor *executor, co_handle task);
+CO_API void *co__via(co_executor *executor, co_handle task, size_t size, size_t align);
 CO_API void co__detach(struct co__job *job);
 CO_API void co__cancel_job(struct co__job *job);
+
+CO_API void co__job_free_slow(struct co__job *job);
+
+CO__INLINE void co__job_free(struct co__job *job)
+{
+    if (co__unlikely(co__flag(&job->context.cancelled) || job->context.extras))
+        co__job_free_slow(job);
+    else
+        co__frame_free(job, sizeof *job, __alignof__(struct co__job));
+}
+
+typedef struct co_move_wait {
+    co_task(int) (*as_task)(const void *wait);
+    co_executor *executor;
+    int result;
+} co_move_wait;
+
+CO_API co_task(int) co__move_as_task(const void *wait);
+
+CO__INLINE co_move_wait co__move_to(co_executor *executor)
+{
+    co_move_wait wait = {co__move_as_task, executor, 0};
+    return wait;
+}
+
+CO__INLINE bool co_move_wait_await_ready(co_move_wait *wait) { return (void)wait, false; }
+CO_API bool co_move_wait_await_suspend(co_move_wait *wait, co_handle handle);
+CO__INLINE int co_move_wait_await_resume(co_move_wait *wait) { return wait->result; }
 
 /* Keeps the running job on this thread from now on, as a fiber needs. */
 CO_API void co__pin_to_thread(void);
@@ -59,7 +120,7 @@ CO_API void co__pin_to_thread(void);
  */
 typedef struct co_job_wait {
     struct co__job *job;
-    co_handle pending; /* where the job stopped, if this wait ran it */
+    co_handle pending; /* where the job stopped, if this wait ran it; later, the joiner */
 } co_job_wait;
 
 CO__INLINE co_job_wait co__job_wait(void *job)
@@ -68,12 +129,29 @@ CO__INLINE co_job_wait co__job_wait(void *job)
     return wait;
 }
 
-CO_API bool co_job_wait_await_ready(co_job_wait *wait);
+/* True if the job has finished, perhaps because this ran it. */
+CO_API bool co__job_try_join(co_job_wait *wait);
+
+CO__INLINE bool co_job_wait_await_ready(co_job_wait *wait)
+{
+    struct co__job *job = wait->job;
+    return (job && co__at_home(&job->context) &&
+            __atomic_load_n(&job->context.finished, __ATOMIC_ACQUIRE)) ||
+           co__job_try_join(wait);
+}
+
 CO_API co_handle co_job_wait_await_suspend(co_job_wait *wait, co_handle joiner);
 CO_API void co_job_wait_await_cancel(co_job_wait *wait);
 CO_API void co_job_wait_await_abandon(co_job_wait *wait);
+CO_API void co_job_wait_await_discard(co_job_wait *wait);
+
 /* Frees the job, and gives its finished task. */
-CO_API co_handle co_job_wait_await_resume(co_job_wait *wait);
+CO__INLINE co_handle co_job_wait_await_resume(co_job_wait *wait)
+{
+    co_handle task = wait->job->task;
+    co__job_free(wait->job);
+    return task;
+}
 
 CO_END_DECLS
 

@@ -27,8 +27,9 @@ enum { CO_END, CO_ITEM, CO_PENDING, CO_FAILED };
 
 #ifndef __cplusplus
 #define co__by_kind(sequence, item, generator, stream)                                             \
-    __extension__ _Generic(sequence, co__typed(co_generator_tag, __typeof__(*(item))): generator,  \
-                           co__typed(co_stream_tag, __typeof__(*(item))): stream)
+    __extension__ _Generic(sequence, co__typed(co_generator_tag, __typeof__(*(item)))              \
+                           : generator, co__typed(co_stream_tag, __typeof__(*(item)))              \
+                           : stream)
 #else
 extern "C++" {
 template <class G, class S> G co__choose(G generator, S, co_generator_tag *) { return generator; }
@@ -89,6 +90,7 @@ typedef struct co_next_wait {
 
 CO_API co__typed(co_task_tag, bool) co__next_as_task(const void *wait);
 CO_API void co_next_wait_await_abandon(co_next_wait *wait);
+CO_API void co_next_wait_await_discard(co_next_wait *wait);
 
 CO__INLINE co_next_wait co__stream_next(struct co__sequence *root, void *item, size_t size,
                                         size_t align)

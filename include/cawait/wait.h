@@ -57,6 +57,13 @@ CO_BEGIN_DECLS
     (co__same_type(co__value_type(task), void) ? 0 : sizeof(co__storage_type(task))),              \
         __alignof__(co__storage_type(task))
 
+/* Gives `call`, which wraps the task co__wrapped in another of the same type. */
+#define co__wrap(call, ...)                                                                        \
+    __extension__({                                                                                \
+        co__auto co__wrapped = co_as_task(__VA_ARGS__);                                            \
+        (co_task(co__value_type(co__wrapped)))(call);                                              \
+    })
+
 #define co__value_after(finish, ...)                                                               \
     __extension__({                                                                                \
         co__auto co__waited = co_as_task(__VA_ARGS__);                                             \

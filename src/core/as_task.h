@@ -10,6 +10,10 @@
 /* Defines `co_task(R) function(const void *wait)` for the awaiter type A, whose await_resume gives
  * an R that is not void. `cancel`, `abandon` and `error` are A's optional hooks, or NULL. */
 #define CO__DEFINE_AS_TASK(function, A, R, cancel, abandon, error)                                 \
+    CO__DEFINE_OWNING_AS_TASK(function, A, R, cancel, abandon, error, NULL)
+
+/* The same for a wait that owns something. drop(A *) is called if the wait will never begin. */
+#define CO__DEFINE_OWNING_AS_TASK(function, A, R, cancel, abandon, error, drop)                    \
     struct function##_frame {                                                                      \
         struct co__frame frame;                                                                    \
         R result;                                                                                  \
@@ -17,6 +21,7 @@
     };                                                                                             \
     static void (*const function##_cancel_hook)(A *) = cancel;                                     \
     static void (*const function##_abandon_hook)(A *) = abandon;                                   \
+    static void (*const function##_drop_hook)(A *) = drop;                                         \
     static int (*const function##_error_hook)(A *) = error;                                        \
                                                                                                    \
     static co_handle function##_suspend(void *wait, co_handle frame)                               \
@@ -44,8 +49,11 @@
     }                                                                                              \
     static co_handle function##_unwind(co_handle frame)                                            \
     {                                                                                              \
-        if (function##_abandon_hook && frame->point == 1 && !(frame->flags & CO__UNHOOKED))        \
-            function##_abandon_hook(&((struct function##_frame *)frame)->wait);                    \
+        A *wait = &((struct function##_frame *)frame)->wait;                                       \
+        bool began = frame->point == 1 && !(frame->flags & CO__UNHOOKED);                          \
+        void (*hook)(A *) = began ? function##_abandon_hook : function##_drop_hook;                \
+        if (hook)                                                                                  \
+            hook(wait);                                                                            \
         return NULL;                                                                               \
     }                                                                                              \
     co_task(R) function(const void *wait)                                                          \
@@ -56,6 +64,8 @@
                                              .align = _Alignof(struct function##_frame),           \
                                              .name = #A};                                          \
         struct function##_frame *self = co__frame_alloc(type.size, type.align);                    \
+        if (!self && function##_drop_hook)                                                         \
+            function##_drop_hook((A *)wait);                                                       \
         if (!self)                                                                                 \
             return (co_task(R))(void *)&co__no_memory;                                             \
         co__frame_init(&self->frame, &type, CO__NEW);                                              \

@@ -2,6 +2,7 @@
 #ifndef CO_CORE_CORE_H
 #define CO_CORE_CORE_H
 
+#include <cawait/context.h>
 #include <cawait/lowered.h>
 
 /* Deals with what a sequence's step returned. Gives the next frame to attend to, or null. */
@@ -22,5 +23,34 @@ static inline co_handle co__innermost(co_handle frame)
 extern CO_API const struct co__type co__callback_type;
 
 extern CO_API co_platform co__platform;
+
+/* Does what a step asked for, when whoever called the step cannot pass that on. */
+void co__attend_to(co_handle request);
+
+/* What the core asks of the runtime. A context exists only if there is one. */
+struct co__runtime {
+    /* Calls await_suspend where the trampoline's own way will not do. */
+    co_handle (*suspend)(co_handle frame);
+    /* For a CO__WATCHED frame that is to be resumed or destroyed. */
+    void (*unwatch)(co_handle frame);
+    /* Brings one of the user's own coroutines into the running job. */
+    void (*host)(co_handle frame);
+    /* For a CO__QUEUED frame that has been destroyed. False: its executor will free it. */
+    bool (*unqueue)(co_handle frame);
+    /* Brings a chain that is already waiting into the running job, or takes it out of `owner`. */
+    void (*claim)(co_handle leaf);
+    void (*disown)(co_handle leaf, struct co__context *owner);
+};
+
+/* Null in a program that links no runtime. */
+extern CO_API const struct co__runtime *co__runtime;
+
+/* Where there is a C library. */
+void co__hosted_abort(const char *message);
+void *co__heap_alloc(size_t size, size_t align);
+void co__heap_free(void *block);
+void *co__pool_alloc(size_t size, size_t align);
+void co__pool_free(void *frame, size_t size, size_t align);
+void co__pool_flush(void); /* gives up this thread's cached frames */
 
 #endif

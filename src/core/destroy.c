@@ -1,16 +1,27 @@
 /* destroy.c: ends a chain of frames from the inside out, in constant stack. */
 #include "core/core.h"
 
+/* Until await_abandon returns, another thread may be waking the frame. */
+static uint8_t flags_of(co_handle frame)
+{
+    return __atomic_load_n(&frame->flags, __ATOMIC_RELAXED);
+}
+
 static void unwind(co_handle frame)
 {
     if (frame->status == CO__RUNNING || frame->status == CO__UNWINDING)
         co__fatal("destroyed a coroutine that is running");
-    if (!frame->type->unwind || (frame->status == CO__DONE && !frame->type->has_promise))
+    if (flags_of(frame) & CO__WATCHED)
+        co__runtime->unwatch(frame);
+    if (frame->status == CO__DONE && !frame->type->has_promise && !(frame->flags & CO__QUEUED))
         return;
+    bool has_cleanup =
+        frame->type->unwind && (frame->status != CO__DONE || frame->type->has_promise);
     if (frame->status == CO__SUSPENDING)
         frame->flags |= CO__UNHOOKED;
-    frame->status = CO__UNWINDING;
-    frame->type->unwind(frame);
+    __atomic_store_n(&frame->status, CO__UNWINDING, __ATOMIC_RELAXED);
+    if (has_cleanup)
+        frame->type->unwind(frame);
 }
 
 static void destroy_chain(co_handle outermost)
@@ -19,7 +30,13 @@ static void destroy_chain(co_handle outermost)
     while (frame) {
         co_handle parent = frame == outermost ? NULL : frame->parent;
         unwind(frame);
-        co__release(frame);
+        /* It has handed us a sequence that it was reading, to destroy before it unwinds further. */
+        if (frame->status == CO__AWAITING) {
+            frame = co__innermost(frame);
+            continue;
+        }
+        if (!(flags_of(frame) & CO__QUEUED) || co__runtime->unqueue(frame))
+            co__release(frame);
         frame = parent;
     }
 }

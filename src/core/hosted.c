@@ -1,35 +1,34 @@
-/* hosted.c: frame memory and aborting, on a system with a C library. */
+/* hosted.c: the heap and aborting, on a system with a C library. */
 #include "core/core.h"
 #include <stdio.h>
 #include <stdlib.h>
 
-static void print_and_abort(const char *message)
+void co__hosted_abort(const char *message)
 {
     fprintf(stderr, "cawait: %s\n", message);
     abort();
 }
 
-co_platform co__platform = {.abort = print_and_abort};
+#ifdef _WIN32
 
-void co_set_platform(const co_platform *platform)
+#include <malloc.h>
+
+void *co__heap_alloc(size_t size, size_t align)
 {
-    co__platform = *platform;
-    if (!platform->abort)
-        co__platform.abort = print_and_abort;
+    return _aligned_malloc(size, align < CO__GRAIN ? CO__GRAIN : align);
 }
 
-void *co__frame_alloc_slow(size_t size, size_t align)
+void co__heap_free(void *block) { _aligned_free(block); }
+
+#else
+
+void *co__heap_alloc(size_t size, size_t align)
 {
-    if (co__platform.alloc)
-        return co__platform.alloc(size, align);
-    return align <= CO__GRAIN ? malloc(size) : aligned_alloc(align, size);
+    if (align <= _Alignof(max_align_t))
+        return malloc(size);
+    return aligned_alloc(align, co__offset_after(size, align));
 }
 
-void co__frame_free_slow(void *frame, size_t size, size_t align)
-{
-    (void)align;
-    if (co__platform.free)
-        co__platform.free(frame, size);
-    else
-        free(frame);
-}
+void co__heap_free(void *block) { free(block); }
+
+#endif

@@ -108,9 +108,19 @@ struct co__sequence *co__generator_advance_slow(struct co__sequence *root, co_ha
 co_handle co__stream_pull(struct co__sequence *root)
 {
     check_readable(root);
-    if (root->leaf->frame.status == CO__YIELDED)
-        return co__too_deep() ? make_ready(root->leaf) : run_leaves(step(&root->leaf->frame));
-    return NULL;
+    co_handle leaf = &root->leaf->frame;
+    if (leaf->status != CO__YIELDED) {
+        if (leaf->status != CO__HOLDING && leaf->status != CO__DONE && co__runtime)
+            co__runtime->claim(co__innermost(leaf));
+        return NULL;
+    }
+    /* The stream may stop inside a timeout or a scope, which its reader is not in. */
+    struct co__context *context = co__thread.context;
+    co_handle event = co__too_deep() ? make_ready(root->leaf) : run_leaves(step(leaf));
+    if (event)
+        event->context = co__thread.context;
+    co__thread.context = context;
+    return event;
 }
 
 int co__stream_poll(struct co__sequence *root, void *item, size_t size, size_t align)
@@ -128,9 +138,21 @@ int co__stream_poll(struct co__sequence *root, void *item, size_t size, size_t a
     return root->frame.error ? CO_FAILED : CO_END;
 }
 
+/* The stream has been stepped, so it must reach its wait even though its reader cannot. */
+void co_next_wait_await_discard(co_next_wait *wait)
+{
+    if (!wait->pending)
+        return;
+    co__attend_to(wait->pending);
+    co_handle leaf = co__innermost(&wait->root->frame);
+    if (leaf->status == CO__SUSPENDED && co__runtime)
+        co__runtime->disown(leaf, co__thread.context);
+}
+
 /* The stream outlives its reader, and so must forget the reader's job. */
 void co_next_wait_await_abandon(co_next_wait *wait)
 {
-    wait->root->frame.parent = NULL;
-    co__innermost(&wait->root->frame)->context = NULL;
+    co_handle reader = take_reader(wait->root), leaf = co__innermost(&wait->root->frame);
+    if (reader && leaf->status == CO__SUSPENDED && co__runtime)
+        co__runtime->disown(leaf, reader->context);
 }

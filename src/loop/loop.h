@@ -16,6 +16,8 @@ struct co__call {
     void (*function)(struct co__call *call);
 };
 
+enum { CO__AWAKE, CO__ON_FUTEX, CO__IN_POLLER };
+
 /* Only the loop's thread touches a member, unless its comment says otherwise. */
 struct co_loop {
     co_executor executor;
@@ -27,6 +29,12 @@ struct co_loop {
     bool choosy;                         /* the next job may not be the first in executor.ready */
     unsigned quota;                      /* how many jobs run between looks at the clock */
     unsigned picks, sleeps_before_spinning;
+    bool expects_mail;      /* another thread ended its last sleep */
+    unsigned long received; /* frames that came through the inbox */
+    bool is_service;
+    bool is_draining;       /* it runs only until no job is left */
+    struct co__job *doomed; /* abandoned jobs that have yet to be destroyed */
+    int dooming;            /* how deeply their destruction is nested */
     int64_t looked, polled; /* when it last read the real clock, and last polled */
     struct co__timer fresh; /* long timers, which start from the next look */
 
@@ -87,5 +95,61 @@ static inline int co__loop_poller(co_loop *loop, struct co__poller **poller)
  * Threads: any. */
 CO_API void co__call_on(co_executor *executor, struct co__call *call,
                         void (*function)(struct co__call *));
+
+/* The rest is for src/loop and src/sched. */
+
+/* Runs until `*done`, which only a job on the loop sets. False: nothing can ever run again. */
+bool co__loop_run(co_loop *loop, const uint8_t *done);
+
+/* One turn, with no sleep. */
+void co__loop_step(co_loop *loop);
+
+/* Fires the timers that are due, and gives how long the loop may sleep, or -1 for no limit. */
+int64_t co__loop_timeout(co_loop *loop);
+
+void co__loop_post(co_executor *executor, co_handle frame);
+void co__loop_read_inbox(co_loop *loop);
+co_handle co__loop_choose(co_loop *loop);
+/* Takes a frame out of its queue, if it is within `reach` of the front. */
+bool co__loop_remove(co_loop *loop, co_handle frame, size_t reach);
+
+static inline bool co__loop_has_ready(const co_loop *loop)
+{
+    return loop->executor.ready.head || loop->urgent.head || loop->background.head;
+}
+
+static inline bool co__loop_is_dead(const co_loop *loop)
+{
+    return __atomic_load_n(&loop->is_dead, __ATOMIC_RELAXED);
+}
+
+/* Leaves this thread's loop as it is when the thread exits. */
+void co__loop_outlive_thread(void);
+bool co__on_service_thread(void);
+
+/* Adds without overflow. CO__NEVER itself would read as no timer at all. */
+static inline int64_t co__later(int64_t time, int64_t ns)
+{
+    return ns < CO__NEVER - time ? time + (ns > 0 ? ns : 0) : CO__NEVER - 1;
+}
+
+/* co__timer_start, for a timer that is zeroed but for its action. */
+int co__timer_arm(struct co__timer *timer, int64_t ns);
+
+static inline void co__timer_fire(struct co__timer *timer)
+{
+    if (timer->wakes)
+        co_wake(timer->action.sleeper);
+    else
+        timer->action.fire(timer);
+}
+
+/* From inside its `fire`, starts a timer again where it was. */
+void co__timer_again(struct co__timer *timer, int64_t ns);
+
+/* Starts the fresh timers from `now`. */
+void co__timers_stamp(co_loop *loop, int64_t now);
+/* In the child of a fork. */
+void co__timers_forget_shared(void);
 
 #endif

@@ -26,6 +26,9 @@ int64_t co__wheel_next(struct co__wheel *wheel);
  */
 struct co__timer *co__wheel_take(struct co__wheel *wheel, int64_t now);
 
+/* Stops every timer. */
+void co__wheel_forget(struct co__wheel *wheel);
+
 static inline void co__ring_init(struct co__timer *head) { head->next = head->previous = head; }
 
 static inline void co__ring_append(struct co__timer *head, struct co__timer *timer)

@@ -1,0 +1,153 @@
+/* context.h: building the tree of contexts, and cancelling parts of it.
+ *
+ * <cawait/context.h> has the rule on homes. Away from home, a context's slot and a list of jobs are
+ * guarded by their owner's stripe. Cancellation itself, which is rare, runs under one lock for the
+ * whole process; that is taken before a stripe, and never held while a hook runs.
+ *
+ * To spare those locks, a context that is not at home starts lazy: outside the tree. Its own chain
+ * links it when it first suspends or asks whether it is cancelled, which most forks never do. */
+#ifndef CO_LOOP_CONTEXT_H
+#define CO_LOOP_CONTEXT_H
+
+#include "core/run.h"
+#include "loop/loop.h"
+#include "loop/threads.h"
+
+/* What few contexts need. Made by the context's own chain, and freed with the context. */
+struct co__extras {
+    struct co__locals *locals;
+    struct co__link *guests;   /* under the cancel lock */
+    struct co__context *visit; /* while it is on an executor other than its home */
+};
+
+/* The `type` of a context that can be sent home with co__context_summon. */
+struct co__context_type {
+    struct co__type frame;
+    void (*summoned)(struct co__context *context);
+    bool never_on_loop;
+};
+
+extern const struct co__context_type co__plain_context;
+
+#define co__member_of(link) co__holder(link, struct co__context, member)
+
+/* A scope begins with this. */
+static inline struct co__group *co__group_of(struct co__context *scope)
+{
+    return (struct co__group *)scope;
+}
+
+static inline uintptr_t co__slot(const struct co__context *context)
+{
+    return __atomic_load_n(&context->slot, __ATOMIC_RELAXED);
+}
+
+/* The release is for co_wake, which reads the slot at home without the stripe. */
+static inline void co__set_slot(struct co__context *context, uintptr_t slot)
+{
+    __atomic_store_n(&context->slot, slot, __ATOMIC_RELEASE);
+}
+
+static inline struct co__context *co__inner(const struct co__context *context)
+{
+    uintptr_t slot = co__slot(context);
+    return slot & CO__SLOT_INNER ? (struct co__context *)(slot - CO__SLOT_INNER) : NULL;
+}
+
+static inline struct co__extras *co__extras_of(const struct co__context *context)
+{
+    return __atomic_load_n(&context->extras, __ATOMIC_ACQUIRE);
+}
+
+/* Does it only borrow its parent's job for a while? */
+static inline bool co__is_nested(const struct co__context *context)
+{
+    return context->kind >= CO__NESTED && context->kind <= CO__SCOPE;
+}
+
+/* The running chain's context, or else the root of this thread's executor. */
+static inline struct co__context *co__context_current(void)
+{
+    struct co__context *context = co__thread.context;
+    if (co__likely(context))
+        return context;
+    return co__thread.root_context ? co__thread.root_context : &co__loop_current()->executor.root;
+}
+
+/* Null when out of memory. */
+struct co__extras *co__context_extras(struct co__context *context);
+
+/* Links a lazy context of the running chain, and those around it. */
+void co__context_sync(struct co__context *context);
+
+/* Makes `context`, whose other members are set, the innermost of the running chain. */
+static inline void co__context_nest(struct co__context *context, struct co__context *parent)
+{
+    context->up.parent = parent;
+    context->executor = parent->executor;
+    context->priority = parent->priority;
+    context->lazy = !co__at_home(parent) || !co__is_calm(parent) || parent->kind == CO__ROOT;
+    if (!context->lazy)
+        parent->slot = (uintptr_t)context | CO__SLOT_INNER;
+    co__thread.context = context;
+}
+
+void co__context_unlink(struct co__context *context);
+
+/* Undoes co__context_nest. The chain need not be running, if it is being destroyed. */
+static inline void co__context_unnest(struct co__context *context)
+{
+    if (!context->lazy)
+        co__context_unlink(context);
+    if (co__thread.context == context)
+        co__thread.context = context->up.parent;
+}
+
+/* Puts a job in, or takes it out of, the list of its scope or executor. */
+void co__job_enrol(struct co__context *job);
+void co__job_unlist(struct co__context *job);
+
+/* The list that holds a job on an executor that is not a loop. Its address picks its stripe. */
+static inline struct co__link **co__shard(co_executor *executor, const struct co__context *job)
+{
+    return &executor->shards[((uintptr_t)job >> 12) % CO__SHARDS];
+}
+
+/* Cancels a context and all below it, now as far as homes allow. The caller keeps it alive. */
+void co__context_cancel(struct co__context *context);
+
+/* Under the cancel lock: has the context's loop deliver its cancellation, or call `summoned`. */
+void co__context_post(struct co__context *context);
+void co__context_summon(struct co__context *context);
+struct co__held co__hold_cancel_lock(void);
+
+/* Attends at once to what other threads have posted to this thread's loop. */
+void co__review_posted(co_loop *loop);
+
+/* Calls the await_cancel that is in the slot, if any. Lets go of `*cancel_lock` meanwhile. */
+void co__fire(struct co__context *context, struct co__held *cancel_lock);
+
+/* Sees that the await_cancel of a waiting frame will not start. If one is running, waits for it to
+ * end, or else with `patient` false leaves that to whoever resumes the frame. */
+void co__unwatch(co_handle frame, bool patient);
+
+/* See struct co__runtime. */
+bool co__unqueue(co_handle frame);
+
+/* Gives one of the user's own coroutines a context below `host`. Needs the cancel lock. */
+void co__guest_admit(co_handle frame, struct co__context *host);
+
+/* Brings a chain that was suspended outside any job into the running one, or takes it out again. */
+void co__chain_claim(co_handle leaf);
+void co__chain_disown(co_handle leaf, struct co__context *owner);
+
+/* Gives a new job or guest its parent's job-locals. False when out of memory. */
+bool co__locals_inherit(struct co__context *child, struct co__context *parent);
+void co__locals_release(struct co__locals *locals);
+const char *co__context_name(const struct co__context *context);
+extern bool co__locals_in_use;
+
+/* Ends a stay on another executor. */
+void co__visit_end(struct co__extras *extras);
+
+#endif

@@ -1,0 +1,150 @@
+/* timer.c: timers, on the running job's own loop or else on the service thread.
+ *
+ * Reading the clock costs more than all the rest of a timeout, and most long timeouts are stopped
+ * within microseconds. So a long timer starts from the loop's next look at the clock: a little
+ * late, but never early. */
+#include "loop/context.h"
+#include <errno.h>
+
+enum { LONG_ENOUGH = 1000000000 };
+
+/* The timers of coroutines that have no loop. One timer of the service loop stands for them all. */
+static struct {
+    co_guard guard;
+    struct co__timer *firing;
+    int64_t armed; /* when `relay` is due; 0 from when `call` is queued until the relay is set */
+    struct co__call call;
+    struct co__timer relay;
+    struct co__wheel wheel;
+} shared = {.armed = CO__NEVER};
+
+int64_t co_now(void)
+{
+    co_loop *loop = co__thread.loop;
+    return loop && loop->is_virtual ? loop->virtual_time : co__real_now();
+}
+
+static void add(struct co__wheel *wheel, struct co__timer *timer, int64_t now, int64_t ns)
+{
+    timer->deadline = co__later(now, ns);
+    co__wheel_add(wheel, timer);
+}
+
+void co__timers_stamp(co_loop *loop, int64_t now)
+{
+    for (struct co__timer *timer; (timer = loop->fresh.next) != &loop->fresh;) {
+        co__ring_remove(timer);
+        add(&loop->wheel, timer, now, timer->deadline);
+    }
+}
+
+static void fire_shared(struct co__timer *relay)
+{
+    int64_t now = co__real_now();
+    struct co__held held = co__hold(&shared.guard);
+    while ((shared.firing = co__wheel_take(&shared.wheel, now))) {
+        struct co__timer *timer = shared.firing;
+        co__let_go(held);
+        co__timer_fire(timer);
+        held = co__hold(&shared.guard);
+    }
+    int64_t next = co__wheel_next(&shared.wheel);
+    if (shared.armed)
+        shared.armed = next;
+    co__let_go(held);
+    if (next != CO__NEVER) {
+        *relay = (struct co__timer){.deadline = next, .action.fire = fire_shared};
+        co__wheel_add(&co__loop_current()->wheel, relay);
+    }
+}
+
+static void reset_relay(struct co__call *call)
+{
+    (void)call;
+    struct co__held held = co__hold(&shared.guard);
+    shared.armed = 1; /* as if due, so that nobody else asks before fire_shared looks */
+    co__let_go(held);
+    co__timer_stop(&shared.relay);
+    fire_shared(&shared.relay);
+}
+
+static int start_shared(struct co__timer *timer, int64_t ns)
+{
+    co_loop *service = co__loop_service();
+    if (!service)
+        return -EAGAIN;
+    int64_t now = co__real_now();
+    timer->shared = true;
+    struct co__held held = co__hold(&shared.guard);
+    add(&shared.wheel, timer, now, ns);
+    bool is_first = timer->deadline < shared.armed;
+    if (is_first)
+        shared.armed = 0;
+    co__let_go(held);
+    if (is_first)
+        co__call_on(&service->executor, &shared.call, reset_relay);
+    return 0;
+}
+
+int co__timer_arm(struct co__timer *timer, int64_t ns)
+{
+    co_loop *loop = co__loop_here();
+    timer->deadline = ns;
+    if (co__unlikely(!loop))
+        return start_shared(timer, ns);
+    if (ns >= LONG_ENOUGH && co__thread.dispatching && !loop->is_virtual)
+        co__ring_append(&loop->fresh, timer);
+    else
+        add(&loop->wheel, timer, co_now(), ns);
+    return 0;
+}
+
+int co__timer_start(struct co__timer *timer, int64_t ns, void (*fire)(struct co__timer *))
+{
+    *timer = (struct co__timer){.action.fire = fire};
+    return co__timer_arm(timer, ns);
+}
+
+void co__timer_again(struct co__timer *timer, int64_t ns)
+{
+    if (!timer->shared) {
+        add(&co__loop_current()->wheel, timer, co_now(), ns);
+        return;
+    }
+    struct co__held held = co__hold(&shared.guard);
+    add(&shared.wheel, timer, co__real_now(), ns);
+    co__let_go(held);
+}
+
+static bool remove_if_running(struct co__timer *timer)
+{
+    if (!timer->next)
+        return false;
+    co__ring_remove(timer);
+    return true;
+}
+
+static bool stop_shared(struct co__timer *timer)
+{
+    for (unsigned round = 0;; round++) {
+        struct co__held held = co__hold(&shared.guard);
+        bool stopped = remove_if_running(timer), is_firing = shared.firing == timer;
+        co__let_go(held);
+        if (stopped || !is_firing || co__on_service_thread())
+            return stopped;
+        co__back_off(round);
+    }
+}
+
+bool co__timer_stop(struct co__timer *timer)
+{
+    return co__unlikely(timer->shared) ? stop_shared(timer) : remove_if_running(timer);
+}
+
+void co__timers_forget_shared(void)
+{
+    shared.guard = (co_guard){0};
+    shared.firing = shared.relay.next = NULL;
+    shared.armed = CO__NEVER;
+    co__wheel_forget(&shared.wheel);
+}

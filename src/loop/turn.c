@@ -1,0 +1,213 @@
+/* turn.c: runs a loop. Each turn runs some jobs, then looks at the inbox, the clock and the kernel,
+ * and sleeps there if nothing is ready. */
+#include "loop/dispatch.h"
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    /* A turn runs as many jobs as take about this long, which bounds how late an event is seen. */
+    TURN_NS = 50000,
+    MOST_QUOTA = 512,
+    /* When other threads answer this fast, sleeping and waking would cost more than waiting. */
+    SPIN_NS = 20000,
+    SLEEPS_AFTER_A_VAIN_SPIN = 64,
+    FIRST_PATIENCE = 100000000,
+    THREADS_FIELD = 18 /* of /proc/self/stat, after the name */
+};
+
+static void run_jobs(co_loop *loop, const uint8_t *done)
+{
+    struct co__caller caller = co__dispatch_begin();
+    for (unsigned left = loop->quota; left && !co__flag(done); left--) {
+        bool choosy = loop->choosy;
+        co_handle frame =
+            co__unlikely(choosy) ? co__loop_choose(loop) : co__queue_pop(&loop->executor.ready);
+        if (!frame)
+            break;
+        if (co__unlikely(choosy) && loop->observe)
+            loop->observe(loop, frame);
+        co__dispatch(frame);
+    }
+    if (loop->observe)
+        loop->observe(loop, NULL);
+    co__dispatch_end(caller);
+}
+
+static bool has_timers(const co_loop *loop)
+{
+    return loop->wheel.levels || loop->fresh.next != &loop->fresh;
+}
+
+static void fire_timers(co_loop *loop, int64_t real_now)
+{
+    int64_t now = loop->is_virtual ? loop->virtual_time : real_now;
+    co__timers_stamp(loop, now);
+    for (struct co__timer *timer; (timer = co__wheel_take(&loop->wheel, now));)
+        co__timer_fire(timer);
+}
+
+static bool must_poll(const co_loop *loop)
+{
+    return loop->poller && (loop->poller->pending || loop->is_service);
+}
+
+/* Takes in what has happened, without sleeping, when jobs are still ready. */
+static void glance(co_loop *loop)
+{
+    int64_t now = co__real_now(), elapsed = now - loop->looked;
+    loop->looked = now;
+    if (elapsed < TURN_NS / 2 && loop->quota < MOST_QUOTA)
+        loop->quota *= 2;
+    else if (elapsed > TURN_NS)
+        loop->quota = (unsigned)((int64_t)loop->quota * TURN_NS / elapsed) + 1;
+    fire_timers(loop, now);
+    if (must_poll(loop) && now - loop->polled > TURN_NS / 2) {
+        co__poller_poll(loop->poller, 0);
+        loop->polled = now;
+    }
+}
+
+static bool has_mail(const co_loop *loop)
+{
+    return __atomic_load_n(&loop->inbox, __ATOMIC_SEQ_CST);
+}
+
+static bool spin_for_mail(co_loop *loop)
+{
+    for (int64_t end = co__real_now() + SPIN_NS; co__real_now() < end;)
+        for (int i = 0; i < 16; i++, co__relax())
+            if (has_mail(loop))
+                return true;
+    loop->sleeps_before_spinning = SLEEPS_AFTER_A_VAIN_SPIN;
+    return false;
+}
+
+static void sleep_for(co_loop *loop, int64_t timeout)
+{
+    bool polls = must_poll(loop);
+    if (!polls && loop->expects_mail && (timeout < 0 || timeout > SPIN_NS)) {
+        if (loop->sleeps_before_spinning)
+            loop->sleeps_before_spinning--;
+        else if (spin_for_mail(loop))
+            return;
+    }
+    __atomic_store_n(&loop->sleeping, polls ? CO__IN_POLLER : CO__ON_FUTEX, __ATOMIC_SEQ_CST);
+    if (polls)
+        co__poller_poll(loop->poller, has_mail(loop) ? 0 : timeout);
+    else if (!has_mail(loop))
+        co__futex_wait(&loop->sleeping, CO__ON_FUTEX, timeout);
+    __atomic_store_n(&loop->sleeping, CO__AWAKE, __ATOMIC_RELAXED);
+    loop->expects_mail = has_mail(loop);
+}
+
+/* Gives 0 if that cannot be told. */
+static long count_threads(void)
+{
+    char text[1024] = {0};
+    int fd = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    const char *at = read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+    close(fd);
+    for (int field = 0; at && field < THREADS_FIELD; field++)
+        at = strchr(at + 1, ' ');
+    return at ? strtol(at, NULL, 10) : 0;
+}
+
+/* Any other thread might yet wake a job, so only the last one left can be sure that none will.
+ * Counting them is slow, so it waits a while first, and longer each time. */
+static bool wait_for_other_threads(co_loop *loop)
+{
+    for (int64_t patience = FIRST_PATIENCE;; patience *= patience < CO__NEVER / 4 ? 4 : 1) {
+        sleep_for(loop, patience);
+        if (has_mail(loop))
+            return true;
+        if (count_threads() == 1 + (loop->observe != NULL))
+            return has_mail(loop);
+    }
+}
+
+static bool release_settled(co_loop *loop)
+{
+    bool any = loop->settling.head;
+    for (co_handle frame; (frame = co__queue_pop(&loop->settling));)
+        co__queue_push(&loop->executor.ready, frame);
+    return any;
+}
+
+/* In a test, an idle loop first lets co_settle return, and then lets the virtual clock jump. */
+static bool skip_idleness(co_loop *loop, int64_t deadline)
+{
+    if (must_poll(loop)) {
+        co__poller_poll(loop->poller, 0);
+        if (co__loop_has_ready(loop))
+            return true;
+    }
+    if (loop->poller && loop->poller->helping)
+        return false;
+    if (release_settled(loop))
+        return true;
+    if (deadline >= CO__NEVER - 1 || !loop->is_virtual)
+        return false;
+    if (deadline > loop->virtual_time)
+        loop->virtual_time = deadline;
+    return true;
+}
+
+int64_t co__loop_timeout(co_loop *loop)
+{
+    int64_t now = has_timers(loop) ? co__real_now() : 0;
+    if (now)
+        fire_timers(loop, now);
+    int64_t deadline = co__wheel_next(&loop->wheel);
+    if (co__loop_has_ready(loop) || has_mail(loop))
+        return 0;
+    if (co__unlikely(loop->is_virtual || loop->settling.head) && skip_idleness(loop, deadline))
+        return 0;
+    return deadline >= CO__NEVER - 1 || loop->is_virtual ? -1 : deadline - now;
+}
+
+/* False if nothing could ever end the wait. */
+static bool idle(co_loop *loop)
+{
+    int64_t timeout = co__loop_timeout(loop);
+    if (timeout == 0 && co__loop_has_ready(loop) && must_poll(loop))
+        co__poller_poll(loop->poller, 0); /* or a stream of due timers would starve the sockets */
+    else if (timeout < 0 && !must_poll(loop) && co__wheel_next(&loop->wheel) == CO__NEVER)
+        return wait_for_other_threads(loop);
+    else if (timeout)
+        sleep_for(loop, timeout);
+    return true;
+}
+
+bool co__loop_run(co_loop *loop, const uint8_t *done)
+{
+    for (;;) {
+        run_jobs(loop, done);
+        if (co__flag(done))
+            return true;
+        co__loop_read_inbox(loop);
+        if (co__loop_has_ready(loop))
+            glance(loop);
+        else if (loop->is_draining && !co_executor_has_jobs(&loop->executor))
+            return true;
+        else if (!idle(loop))
+            return false;
+        co__loop_read_inbox(loop);
+    }
+}
+
+void co__loop_step(co_loop *loop)
+{
+    static const uint8_t never = false;
+    __atomic_store_n(&loop->sleeping, CO__AWAKE, __ATOMIC_RELAXED);
+    if (loop->poller)
+        co__poller_poll(loop->poller, 0);
+    co__loop_read_inbox(loop);
+    loop->polled = loop->looked = co__real_now();
+    fire_timers(loop, loop->looked);
+    run_jobs(loop, &never);
+    glance(loop);
+}

@@ -1,0 +1,45 @@
+/* crew.c: what co_scope does in translated code, written by hand. */
+#include "sched/crew.h"
+
+static co_handle new_runner(struct co__crew *crew, const struct co__type *type, size_t index)
+{
+    struct co__runner *runner = co__frame_alloc(type->size, type->align);
+    if (!runner)
+        return &co__no_memory.frame;
+    co__frame_init(&runner->frame, type, CO__NEW);
+    runner->crew = crew;
+    runner->index = index;
+    return &runner->frame;
+}
+
+static co_handle suspend(void *wait, co_handle frame)
+{
+    return co_scope_wait_await_suspend(wait, frame);
+}
+
+co_handle co__crew_step(struct co__crew *crew, const struct co__type *type, size_t count)
+{
+    static const struct co__awaiter hooks = {.suspend = suspend};
+    if (crew->frame.point == 0) {
+        co__scope_open(&crew->scope);
+        for (size_t i = 0; i < count; i++)
+            co__spawn_in(&crew->scope, new_runner(crew, type, i));
+        crew->wait = co__scope_wait(&crew->scope, 0, NULL);
+        if (!co_scope_wait_await_ready(&crew->wait)) {
+            co__suspend(&crew->frame, 1, &crew->wait, &hooks);
+            return &crew->frame;
+        }
+    }
+    co_scope_wait_await_resume(&crew->wait);
+    return NULL;
+}
+
+co_handle co__crew_unwind(co_handle frame)
+{
+    struct co__crew *crew = (struct co__crew *)frame;
+    if (frame->point == 1) {
+        co_scope_wait_await_abandon(&crew->wait);
+        co__scope_abandon(&crew->scope);
+    }
+    return NULL;
+}

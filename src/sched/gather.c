@@ -1,0 +1,189 @@
+/* gather.c: co_all and co_first. Each runner awaits one branch after another until none is left. */
+#include "sched/crew.h"
+#include "sched/wrapper.h"
+#include <cawait/gather.h>
+#include <errno.h>
+#include <limits.h>
+
+enum { NO_WINNER = -ECANCELED };
+
+struct gather {
+    struct co__crew crew; /* with `first`, the runners race to set its result */
+    bool first;
+    size_t count, runners;
+    size_t next; /* atomic: the first branch that no runner has taken */
+    char *values;
+    size_t size, align;
+    co_handle branches[]; /* null once begun */
+};
+
+static size_t bytes_for(size_t count) { return sizeof(struct gather) + count * sizeof(co_handle); }
+
+static bool has_winner(struct gather *gather)
+{
+    return gather->first && __atomic_load_n(&gather->crew.result, __ATOMIC_RELAXED) != NO_WINNER;
+}
+
+static void claim_victory(struct gather *gather, size_t index)
+{
+    int none = NO_WINNER;
+    if (!co_cancelled() && __atomic_compare_exchange_n(&gather->crew.result, &none, (int)index,
+                                                       false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        co_scope_cancel(&gather->crew.scope);
+}
+
+static void take_result(struct gather *gather, size_t index, co_handle branch)
+{
+    if (branch->error && !(branch->error == -ECANCELED && has_winner(gather)))
+        co__scope_fail(&gather->crew.scope, branch->error, branch->wait.thrown_at);
+    if (!branch->error && gather->values)
+        co__copy_value(gather->values + index * gather->size,
+                       co__result_slot(branch, gather->align), gather->size);
+    if (!branch->error && gather->first)
+        claim_victory(gather, index);
+    co__release(branch);
+}
+
+/* Gives `count` or more if there is none. */
+static size_t take_next(struct gather *gather)
+{
+    if (gather->runners == gather->count || co_cancelled())
+        return gather->count;
+    return __atomic_fetch_add(&gather->next, 1, __ATOMIC_RELAXED);
+}
+
+static co_handle run_branches(co_handle frame)
+{
+    struct co__runner *runner = (struct co__runner *)frame;
+    struct gather *gather = (struct gather *)runner->crew;
+    if (frame->point == 1) {
+        take_result(gather, runner->index, frame->wait.child);
+        runner->index = take_next(gather);
+    }
+    for (; runner->index < gather->count; runner->index = take_next(gather)) {
+        co_handle branch = gather->branches[runner->index];
+        gather->branches[runner->index] = NULL;
+        co_handle event = co__enter(branch);
+        if (branch->status != CO__DONE) {
+            co__await_child(frame, 1, branch);
+            return event;
+        }
+        take_result(gather, runner->index, branch);
+    }
+    return co__finish(frame, CO__DONE, 0, NULL);
+}
+
+/* Gives how many had not begun. */
+static size_t destroy_branches(struct gather *gather)
+{
+    size_t destroyed = 0;
+    for (size_t i = 0; i < gather->count; i++) {
+        destroyed += gather->branches[i] != NULL;
+        co__destroy(gather->branches[i]);
+    }
+    return destroyed;
+}
+
+static co_handle step(co_handle frame)
+{
+    static const struct co__type runner_type = {.step = run_branches,
+                                                .size = sizeof(struct co__runner),
+                                                .align = _Alignof(struct co__runner),
+                                                .name = "(a branch)"};
+    struct gather *gather = (struct gather *)frame;
+    co_handle event = co__crew_step(&gather->crew, &runner_type, gather->runners);
+    if (event)
+        return event;
+    size_t skipped = destroy_branches(gather);
+    if (!gather->first)
+        gather->crew.result = skipped ? -ECANCELED : 0;
+    else if (gather->count == 0)
+        gather->crew.result = -EINVAL;
+    return co__finish(frame, CO__DONE, gather->crew.scope.error, gather->crew.scope.thrown_at);
+}
+
+static co_handle unwind(co_handle frame)
+{
+    co__crew_unwind(frame);
+    destroy_branches((struct gather *)frame);
+    return NULL;
+}
+
+static void release(co_handle frame)
+{
+    co__frame_free(frame, bytes_for(((struct gather *)frame)->count), _Alignof(struct gather));
+}
+
+static co_handle branch_at(const void *tasks, size_t index)
+{
+    co_handle branch;
+    __builtin_memcpy((void *)&branch, (const char *)tasks + index * sizeof(co_handle),
+                     sizeof(co_handle));
+    return branch;
+}
+
+co_task(int) co__gather(bool first, const void *tasks, size_t count, size_t limit, void *values,
+                        size_t size, size_t align)
+{
+    static const struct co__type type = {
+        .step = step, .unwind = unwind, .release = release, .name = "co_all or co_first"};
+    if (count > INT_MAX)
+        co__fatal("co_all_of and co_first_of take at most INT_MAX tasks");
+    struct gather *gather = co__frame_alloc(bytes_for(count), _Alignof(struct gather));
+    for (size_t i = 0; i < count; i++) {
+        if (gather)
+            gather->branches[i] = branch_at(tasks, i);
+        else
+            co__destroy(branch_at(tasks, i));
+    }
+    if (!gather)
+        return (co_task(int))(void *)&co__no_memory;
+    co__frame_init(&gather->crew.frame, &type, CO__NEW);
+    gather->crew.result = NO_WINNER;
+    gather->first = first;
+    gather->count = count;
+    gather->next = gather->runners = limit && limit < count ? limit : count;
+    gather->values = values;
+    gather->size = size;
+    gather->align = align;
+    return (co_task(int))(void *)gather;
+}
+
+struct into {
+    struct co__frame frame;
+    co_handle task;
+    void *place;
+    size_t size, align;
+};
+
+static co_handle step_into(co_handle frame)
+{
+    struct into *self = (struct into *)frame;
+    co_handle event = frame->point == 0 ? co__enter(self->task) : NULL;
+    if (self->task->status == CO__DONE)
+        return co__finish_as(frame, self->task, self->place, self->size, self->align);
+    co__await_child(frame, 1, self->task);
+    return event;
+}
+
+static co_handle unwind_into(co_handle frame)
+{
+    if (frame->point == 0)
+        co__drop_argument(((struct into *)frame)->task);
+    return NULL;
+}
+
+void *co__into(void *place, co_handle task, size_t size, size_t align)
+{
+    static const struct co__type type = {.step = step_into,
+                                         .unwind = unwind_into,
+                                         .size = sizeof(struct into),
+                                         .align = _Alignof(struct into),
+                                         .name = "co_into"};
+    struct into *self = co__frame_alloc(type.size, type.align);
+    if (!self)
+        return co__no_frame_for(task);
+    *self = (struct into){.task = task, .place = place, .size = size, .align = align};
+    co__frame_init(&self->frame, &type, CO__NEW);
+    return self;
+}

@@ -1,0 +1,66 @@
+/* move.c: co_move_to, which changes where a job is woken.
+ *
+ * The job's home stays as it is. So that the other executor can cancel and await it all the same,
+ * a visit stands for it in that executor's list. */
+#include "core/as_task.h"
+#include "sched/job.h"
+#include <errno.h>
+
+static struct co__context *job_of(struct co__context *context)
+{
+    while (co__is_nested(context))
+        context = context->up.parent;
+    return context;
+}
+
+void co__context_move(struct co__context *context, co_executor *executor)
+{
+    for (; co__is_nested(context); context = context->up.parent) {
+        context->executor = executor;
+        if (context->up.parent->kind == CO__ROOT) {
+            context->up.parent = &executor->root;
+            return;
+        }
+    }
+    if (context->kind != CO__ROOT)
+        context->executor = executor;
+}
+
+static bool begin_visit(struct co__context *job, co_executor *executor)
+{
+    struct co__context *visit = NULL;
+    if (executor != job->home) {
+        if (!co__context_extras(job) ||
+            !(visit = co__frame_alloc(sizeof *visit, _Alignof(struct co__context))))
+            return false;
+        co__context_init(visit, &co__plain_context.frame, CO__VISIT, executor);
+        visit->up.parent = job;
+    }
+    if (job->extras) {
+        co__visit_end(job->extras);
+        job->extras->visit = visit;
+    }
+    if (visit)
+        co__job_enrol(visit);
+    return true;
+}
+
+bool co_move_wait_await_suspend(co_move_wait *wait, co_handle handle)
+{
+    if (!wait->executor)
+        co__fatal("moved to a null executor");
+    if (co__is_root(handle->context)) {
+        handle->context = &wait->executor->root;
+    } else {
+        struct co__context *job = job_of(handle->context);
+        if (job->kind != CO__ROOT && !begin_visit(job, wait->executor)) {
+            wait->result = -ENOMEM;
+            return false;
+        }
+        co__context_move(handle->context, wait->executor);
+    }
+    co_wake(handle);
+    return true;
+}
+
+CO__DEFINE_AS_TASK(co__move_as_task, co_move_wait, int, NULL, NULL, NULL);

@@ -1,0 +1,144 @@
+/* pool.c: starts and stops a pool's workers, and puts them to sleep and wakes them.
+ *
+ * tests/models/sleep.pml checks that no wake-up is lost. */
+#include "sched/cores.h"
+#include "sched/job.h"
+#include <errno.h>
+#include <stdlib.h>
+
+static struct co__worker **place_of(co_pool *pool, const struct co__worker *worker)
+{
+    struct co__worker **place = &pool->sleepers;
+    while (worker && *place && *place != worker)
+        place = &(*place)->next_sleeper;
+    return place;
+}
+
+int *co__pool_rouse(co_pool *pool, struct co__worker *worker)
+{
+    struct co__held held = co__hold(&pool->guard);
+    struct co__worker **place = place_of(pool, worker);
+    worker = worker || co__pool_needs_waking(pool) ? *place : NULL;
+    if (worker) {
+        *place = worker->next_sleeper;
+        __atomic_add_fetch(&pool->idle, CO__SEARCHER - CO__SLEEPER, __ATOMIC_SEQ_CST);
+        __atomic_store_n(&worker->asleep, false, __ATOMIC_SEQ_CST);
+    }
+    co__let_go(held);
+    return worker ? &worker->asleep : NULL;
+}
+
+void co__pool_wake_one(co_pool *pool)
+{
+    int *futex = co__pool_rouse(pool, NULL);
+    if (futex)
+        co__futex_wake(futex);
+}
+
+/* It is a searcher before and after. */
+bool co__worker_sleep(struct co__worker *worker)
+{
+    co_pool *pool = worker->pool;
+    struct co__held held = co__hold(&pool->guard);
+    bool stopping = pool->stopping;
+    if (!stopping) {
+        worker->next_sleeper = pool->sleepers;
+        pool->sleepers = worker;
+        __atomic_store_n(&worker->asleep, true, __ATOMIC_SEQ_CST);
+        __atomic_sub_fetch(&pool->idle, CO__SEARCHER - CO__SLEEPER, __ATOMIC_SEQ_CST);
+    }
+    co__let_go(held);
+    if (stopping)
+        return false;
+    co__deque_fence_owners(&worker->deque);
+    if (co__worker_sees_work(worker))
+        co__pool_rouse(pool, worker);
+    while (__atomic_load_n(&worker->asleep, __ATOMIC_ACQUIRE))
+        co__futex_wait(&worker->asleep, true, -1);
+    return true;
+}
+
+static void stop(co_pool *pool, int started)
+{
+    struct co__held held = co__hold(&pool->guard);
+    pool->stopping = true;
+    co__let_go(held);
+    for (int i = 0; i < started; i++)
+        if (co__pool_rouse(pool, &pool->workers[i]))
+            co__futex_wake(&pool->workers[i].asleep);
+    for (int i = 0; i < started; i++)
+        pthread_join(pool->workers[i].thread, NULL);
+    for (int i = 0; i < pool->size; i++)
+        co__deque_free(&pool->workers[i].deque);
+    free(pool);
+}
+
+static void init_worker(co_pool *pool, int index)
+{
+    struct co__worker *worker = &pool->workers[index];
+    *worker = (struct co__worker){.pool = pool, .next_victim = (unsigned)index + 1};
+    co__deque_init(&worker->deque);
+    co__queue_init(&worker->woken.frames);
+    co__queue_init(&worker->pinned.frames);
+    co_executor_init(&worker->own, &co__pinned_ops);
+    worker->own.spawns = &pool->executor;
+}
+
+co_pool *co_pool_new(int threads)
+{
+    threads = co__thread_count(threads);
+    if (threads < 0)
+        return NULL;
+    co_pool *pool =
+        aligned_alloc(_Alignof(co_pool), sizeof *pool + (size_t)threads * sizeof *pool->workers);
+    if (!pool)
+        return NULL;
+    *pool = (co_pool){.size = threads};
+    co_executor_init(&pool->executor, &co__pool_ops);
+    co__queue_init(&pool->urgent.frames);
+    co__queue_init(&pool->incoming.frames);
+    co__queue_init(&pool->background.frames);
+    for (int i = 0; i < threads; i++)
+        init_worker(pool, i);
+    for (int i = 0; i < threads; i++) {
+        int error = co__thread_start(&pool->workers[i].thread, co__worker_main, &pool->workers[i]);
+        if (error) {
+            stop(pool, i);
+            errno = -error;
+            return NULL;
+        }
+    }
+    return pool;
+}
+
+int co_pool_size(const co_pool *pool) { return pool->size; }
+
+/* Under the guard no worker can wake, so no job can move between the places that we look in. */
+static bool has_drained(void *subject)
+{
+    co_pool *pool = subject;
+    struct co__held held = co__hold(&pool->guard);
+    bool drained = __atomic_load_n(&pool->idle, __ATOMIC_SEQ_CST) == (unsigned)pool->size &&
+                   !co_executor_has_jobs(&pool->executor) && !co__worker_sees_work(pool->workers);
+    co__let_go(held);
+    return drained;
+}
+
+void co_pool_free(co_pool *pool)
+{
+    if (!pool)
+        return;
+    struct co__worker *worker = co__thread.worker;
+    if (worker && worker->pool == pool)
+        co__fatal("co_pool_free on one of the pool's own threads");
+    co_executor_cancel(&pool->executor);
+    co__block_until(has_drained, pool);
+    stop(pool, pool->size);
+}
+
+void co__pin_to_thread(void)
+{
+    struct co__worker *worker = co__thread.worker;
+    if (worker)
+        co__context_move(co__thread.context, &worker->own);
+}

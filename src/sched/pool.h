@@ -1,0 +1,90 @@
+/* pool.h: a pool and its workers, for the files that fork on them.
+ *
+ * A worker has a deque for the jobs that it spawns, a queue for those that it wakes, and a queue
+ * for those that cannot leave its thread. Other workers may take from the first two. The pool's own
+ * queues hold what comes from outside, and jobs whose priority is not normal. */
+#ifndef CO_SCHED_POOL_H
+#define CO_SCHED_POOL_H
+
+#include "sched/deque.h"
+#include <cawait/pool.h>
+
+struct co__shared_queue {
+    _Alignas(64) co_guard guard;
+    struct co__queue frames;
+    size_t count; /* written under the guard, read without */
+};
+
+struct co__worker {
+    struct co__deque deque;
+    struct co__shared_queue woken, pinned;
+    _Alignas(64) co_pool *pool;
+    unsigned picks; /* other workers read it, to tell whether this one is stuck */
+    unsigned next_victim, suspect_picks;
+    struct co__worker *suspect; /* the one that it is checking for being stuck */
+    bool is_searching;          /* counted in pool->idle */
+    int asleep;                 /* a futex; written under the pool's guard */
+    struct co__worker *next_sleeper;
+    pthread_t thread;
+    co_executor own; /* posts to `pinned` */
+};
+
+/* The two counts in pool->idle. */
+enum { CO__SLEEPER = 1, CO__SEARCHER = 1 << 16 };
+
+struct co_pool {
+    co_executor executor;
+    int size;
+    struct co__shared_queue urgent, incoming, background;
+    _Alignas(64) unsigned idle;
+    _Alignas(64) co_guard guard; /* for `sleepers` and their count; taken after a queue's */
+    struct co__worker *sleepers;
+    bool stopping;
+    struct co__worker workers[];
+};
+
+extern const co_executor_ops co__pool_ops, co__pinned_ops;
+
+void *co__worker_main(void *worker);
+
+/* Takes a worker off the list of sleepers, to search: `worker`, or any if that is null and nobody
+ * is searching. Gives the futex to wake, or null. */
+int *co__pool_rouse(co_pool *pool, struct co__worker *worker);
+void co__pool_wake_one(co_pool *pool);
+
+/* Sleeps until roused, unless there is work. False once the pool is stopping. */
+bool co__worker_sleep(struct co__worker *worker);
+
+/* Is there anything that this worker could run or steal? */
+bool co__worker_sees_work(const struct co__worker *worker);
+
+/* Are some asleep and none searching? Read after making work visible; a worker that goes to sleep
+ * changes `idle` and then looks for work, so one of the two sees the other. */
+CO__INLINE bool co__pool_needs_waking(const co_pool *pool)
+{
+    return __atomic_load_n(&pool->idle, __ATOMIC_SEQ_CST) - 1 < CO__SEARCHER - 1;
+}
+
+CO__INLINE void co__worker_fork(struct co__worker *worker, co_handle task)
+{
+    co_pool *pool = worker->pool;
+    if (co__unlikely(!co__deque_push(&worker->deque, task)))
+        co__pool_ops.post(&pool->executor, task);
+    else if (co__unlikely(co__pool_needs_waking(pool)))
+        co__pool_wake_one(pool);
+}
+
+bool co__worker_retract_deep(struct co__worker *worker, co_handle task);
+
+/* Takes back a fork that is still among the worker's newest. */
+CO__INLINE bool co__worker_retract(struct co__worker *worker, co_handle task)
+{
+    struct co__deque *deque = &worker->deque;
+    if (deque->tail <= __atomic_load_n(&deque->head, __ATOMIC_RELAXED))
+        return false;
+    if (co__likely(deque->slots[(deque->tail - 1) & deque->mask] == task))
+        return co__deque_claim(deque, 1);
+    return co__worker_retract_deep(worker, task);
+}
+
+#endif

@@ -1,0 +1,233 @@
+/* scope.c: co_scope.
+ *
+ * A scope and its jobs share one home. If that is a loop, they are counted and the block is woken
+ * there, with no lock. On a pool, the block takes back the jobs that nobody has stolen and runs
+ * them as plain calls, so only stolen ones cost an atomic instruction. */
+#include "sched/job.h"
+#include <errno.h>
+
+static struct co__held hold(co_scope_state *scope) { return co__hold_stripe(&scope->group.jobs); }
+
+static bool is_on_loop(const co_scope_state *scope) { return scope->group.context.home->is_loop; }
+
+/* Acquires what the jobs that finished elsewhere released. */
+static bool is_empty(co_scope_state *scope)
+{
+    if (scope->forked + __atomic_load_n(&scope->balance, __ATOMIC_ACQUIRE))
+        return false;
+    co__note_acquire(scope);
+    return true;
+}
+
+static void take_up_caller(struct co__context *context)
+{
+    co_scope_state *scope = (co_scope_state *)context;
+    if (is_empty(scope))
+        co_wake(scope->caller);
+    else
+        scope->waiter = scope->caller;
+}
+
+void co__scope_open(co_scope_state *scope)
+{
+    static const struct co__context_type type = {.summoned = take_up_caller};
+    struct co__context *parent = co__context_current();
+    co__context_init(&scope->group.context, &type.frame, CO__SCOPE, parent->executor->spawns);
+    scope->group.jobs = NULL;
+    scope->forked = scope->balance = 0;
+    scope->waiter = NULL;
+    scope->error = 0;
+    scope->thrown_at = NULL;
+    co__context_nest(&scope->group.context, parent);
+}
+
+void co_scope_cancel(co_scope_state *scope)
+{
+    if (co__thread.context)
+        co__context_sync(co__thread.context);
+    co__context_cancel(&scope->group.context);
+}
+
+void co__scope_fail(co_scope_state *scope, int code, const char *thrown_at)
+{
+    struct co__held held = hold(scope);
+    if (!scope->error) {
+        scope->error = code;
+        scope->thrown_at = thrown_at;
+    }
+    co__let_go(held);
+    co__context_cancel(&scope->group.context);
+}
+
+static void take_result(co_scope_state *scope, co_handle task)
+{
+    if (co__unlikely(task->error))
+        co__scope_fail(scope, task->error, task->wait.thrown_at);
+    co__release(task);
+}
+
+void co__spawn_in(co_scope_state *scope, co_handle task)
+{
+    struct co__context *context = &scope->group.context, *spawner = co__thread.context;
+    struct co__job *job = co__job_new(context->home, task, CO__SCOPED_JOB);
+    if (co__unlikely(!job)) {
+        take_result(scope, task);
+        return;
+    }
+    job->context.up.parent = context;
+    job->context.priority = spawner ? spawner->priority : 0;
+    if (co__at_home(context)) {
+        scope->forked++;
+        co__job_start_here(job, &scope->group.jobs, co__flag(&context->cancelled));
+        return;
+    }
+    if (co__likely(spawner == context && !is_on_loop(scope)))
+        scope->forked++;
+    else
+        __atomic_add_fetch(&scope->balance, 1, __ATOMIC_RELAXED);
+    co__job_start_elsewhere(job);
+}
+
+static co_handle count_out_on_loop(co_scope_state *scope)
+{
+    scope->forked--;
+    co_handle waiter = scope->waiter;
+    if (!waiter || !is_empty(scope))
+        return NULL;
+    scope->waiter = NULL;
+    return waiter;
+}
+
+/* Unless the block is waiting, it may close the scope as soon as the count changes. */
+static co_handle count_out_shared(co_scope_state *scope)
+{
+    struct co__held held = hold(scope);
+    co_handle waiter = scope->waiter;
+    co__note_release(scope);
+    if (__atomic_sub_fetch(&scope->balance, 1, __ATOMIC_ACQ_REL) != 0)
+        waiter = NULL;
+    co__let_go(held);
+    return waiter;
+}
+
+co_handle co__scope_job_finished(struct co__job *job)
+{
+    co_scope_state *scope = (co_scope_state *)job->context.up.parent;
+    co_handle task = job->task;
+    if (job->context.listed)
+        co__job_unlist(&job->context);
+    co__job_free(job);
+    co__thread.context = co__thread.root_context;
+    take_result(scope, task);
+    co_handle waiter = is_on_loop(scope) ? count_out_on_loop(scope) : count_out_shared(scope);
+    return waiter ? co__job_deliver(waiter) : NULL;
+}
+
+/* The newest job in the worker's deque, if it is the scope's. It must be taken before it is read.
+ */
+static struct co__job *take_back(co_scope_state *scope, struct co__worker *worker)
+{
+    co_handle task = co__deque_pop(&worker->deque);
+    if (!task)
+        return NULL;
+    struct co__context *context = task->context;
+    if (co__likely(context->kind == CO__SCOPED_JOB && context->up.parent == &scope->group.context))
+        return (struct co__job *)context;
+    co__worker_fork(worker, task);
+    return NULL;
+}
+
+bool co_scope_wait_await_ready(co_scope_wait *wait)
+{
+    co_scope_state *scope = wait->scope;
+    struct co__worker *worker = co__thread.worker;
+    if (is_on_loop(scope))
+        return co__at_home(&scope->group.context) && is_empty(scope);
+    for (struct co__job *job; worker && scope->forked > 0 && (job = take_back(scope, worker));) {
+        if (!co__job_call(job, &scope->group.context, &wait->pending))
+            return false;
+        co_handle task = job->task;
+        scope->forked--;
+        co__job_free(job);
+        take_result(scope, task);
+    }
+    return is_empty(scope);
+}
+
+/* False if there is nothing left to wait for. */
+static bool wait_shared(co_scope_state *scope, co_handle block)
+{
+    struct co__held held = hold(scope);
+    bool waits = __atomic_add_fetch(&scope->balance, scope->forked, __ATOMIC_ACQ_REL) != 0;
+    scope->forked = 0;
+    scope->waiter = block;
+    co__let_go(held);
+    return waits;
+}
+
+co_handle co_scope_wait_await_suspend(co_scope_wait *wait, co_handle block)
+{
+    co_scope_state *scope = wait->scope;
+    co_handle pending = wait->pending;
+    if (!is_on_loop(scope))
+        return wait_shared(scope, block) ? pending : block;
+    if (co__at_home(&scope->group.context)) {
+        scope->waiter = block;
+        return NULL;
+    }
+    struct co__held held = co__hold_cancel_lock();
+    scope->caller = block;
+    co__context_summon(&scope->group.context);
+    co__let_go(held);
+    return NULL;
+}
+
+static void close_scope(co_scope_state *scope)
+{
+    co__context_unnest(&scope->group.context);
+    co__context_end(&scope->group.context);
+}
+
+int co_scope_wait_await_resume(co_scope_wait *wait)
+{
+    close_scope(wait->scope);
+    return wait->scope->error;
+}
+
+void co_scope_wait_await_abandon(co_scope_wait *wait)
+{
+    struct co__held held = hold(wait->scope);
+    wait->scope->waiter = NULL;
+    co__let_go(held);
+}
+
+static struct co__job *job_at_rest(co_scope_state *scope)
+{
+    for (struct co__link *link = scope->group.jobs; link; link = link->next)
+        if (co__job_is_at_rest((struct co__job *)co__member_of(link)))
+            return (struct co__job *)co__member_of(link);
+    return NULL;
+}
+
+static bool has_emptied(void *scope) { return is_empty(scope); }
+
+/* Jobs that other threads may be running cannot be destroyed, so they are cancelled and awaited. */
+void co__scope_abandon(co_scope_state *scope)
+{
+    struct co__context *context = &scope->group.context;
+    for (struct co__job *job; co__at_home(context) && (job = job_at_rest(scope));)
+        co__job_destroy(job);
+    if (!is_empty(scope)) {
+        co__context_cancel(context);
+        co__block_until(has_emptied, scope);
+    }
+    close_scope(scope);
+    co__context_retire(context); /* it may have been summoned */
+}
+
+void co__scope_pause(co_scope_state *scope) { co__context_unnest(&scope->group.context); }
+
+void co__scope_continue(co_scope_state *scope)
+{
+    co__context_nest(&scope->group.context, co__context_current());
+}

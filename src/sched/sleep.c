@@ -1,0 +1,69 @@
+/* sleep.c: co_sleep, co_pause and intervals. */
+#include "core/as_task.h"
+#include "loop/context.h"
+#include <cawait/timers.h>
+
+bool co_sleep_wait_await_suspend(co_sleep_wait *wait, co_handle sleeper)
+{
+    wait->timer = (struct co__timer){.action.sleeper = sleeper, .wakes = true};
+    int error = co__timer_arm(&wait->timer, wait->ns);
+    if (error)
+        wait->timer.result = error;
+    return !error;
+}
+
+void co_sleep_wait_await_cancel(co_sleep_wait *wait)
+{
+    if (co__timer_stop(&wait->timer)) {
+        wait->timer.result = -ECANCELED;
+        co_wake(wait->timer.action.sleeper);
+    }
+}
+
+void co_sleep_wait_await_abandon(co_sleep_wait *wait) { co__timer_stop(&wait->timer); }
+
+CO__DEFINE_AS_TASK(co__sleep_as_task, co_sleep_wait, int, co_sleep_wait_await_cancel,
+                   co_sleep_wait_await_abandon, NULL);
+CO__DEFINE_AS_TASK(co__pause_as_task, co_pause_wait, int, NULL, NULL, NULL);
+
+void *co__duration_as_task(const void *duration)
+{
+    co_sleep_wait wait = co_sleep(*(const co_duration *)duration);
+    return (void *)co__sleep_as_task(&wait);
+}
+
+co_interval co_interval_every(co_duration period)
+{
+    if (period.ns <= 0)
+        co__fatal("an interval needs a positive period");
+    return (co_interval){.next = co__later(co_now(), period.ns), .period = period.ns};
+}
+
+bool co_tick_wait_await_ready(co_tick_wait *wait)
+{
+    wait->sleep.ns = wait->interval->next - co_now();
+    return co_sleep_wait_await_ready(&wait->sleep);
+}
+
+bool co_tick_wait_await_suspend(co_tick_wait *wait, co_handle sleeper)
+{
+    return co_sleep_wait_await_suspend(&wait->sleep, sleeper);
+}
+
+void co_tick_wait_await_cancel(co_tick_wait *wait) { co_sleep_wait_await_cancel(&wait->sleep); }
+
+void co_tick_wait_await_abandon(co_tick_wait *wait) { co_sleep_wait_await_abandon(&wait->sleep); }
+
+int co_tick_wait_await_resume(co_tick_wait *wait)
+{
+    co_interval *interval = wait->interval;
+    int result = co_sleep_wait_await_resume(&wait->sleep);
+    if (result == 0) {
+        int64_t late = co_now() - interval->next, missed = late > 0 ? late / interval->period : 0;
+        interval->next = co__later(interval->next + missed * interval->period, interval->period);
+    }
+    return result;
+}
+
+CO__DEFINE_AS_TASK(co__tick_as_task, co_tick_wait, int, co_tick_wait_await_cancel,
+                   co_tick_wait_await_abandon, NULL);

@@ -1,0 +1,105 @@
+/* watchdog.c: a thread that names the job that will not give up a loop's thread. */
+#include "sched/job.h"
+#include <cawait/testing.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { NAME_SIZE = 64, LOOKS = 4 /* in each `limit` */ };
+
+struct watchdog {
+    co_guard guard;       /* for the next two */
+    int64_t since;        /* when the running job began; 0 if none is running, or it is reported */
+    char name[NAME_SIZE]; /* a copy, since the job may end while it is being reported */
+    int64_t limit;
+    void (*report)(const char *name, void *context);
+    void *context;
+    int stopping;
+    pthread_t thread;
+};
+
+static const char *name_of(co_handle frame)
+{
+    if (frame->status == CO__UNWINDING)
+        return "(a destroyed coroutine)";
+    struct co__context *context = frame->context;
+    const char *name = co__context_name(context);
+    while (co__is_nested(context))
+        context = context->up.parent;
+    if (context->kind == CO__JOB || context->kind == CO__SCOPED_JOB)
+        frame = ((struct co__job *)context)->task;
+    return name ? name : frame->type->name;
+}
+
+static void observe(co_loop *loop, co_handle next)
+{
+    struct watchdog *dog = loop->observer;
+    const char *name = next ? name_of(next) : NULL;
+    struct co__held held = co__hold(&dog->guard);
+    dog->since = next ? co__real_now() : 0;
+    if (next)
+        snprintf(dog->name, sizeof dog->name, "%s", name ? name : "(unnamed)");
+    co__let_go(held);
+}
+
+static void look(struct watchdog *dog)
+{
+    char name[NAME_SIZE];
+    struct co__held held = co__hold(&dog->guard);
+    bool is_hog = dog->since && co__real_now() - dog->since > dog->limit;
+    if (is_hog)
+        dog->since = 0;
+    __builtin_memcpy(name, dog->name, sizeof name);
+    co__let_go(held);
+    if (is_hog)
+        dog->report(name, dog->context);
+}
+
+static void *watch(void *argument)
+{
+    struct watchdog *dog = argument;
+    while (!__atomic_load_n(&dog->stopping, __ATOMIC_RELAXED)) {
+        look(dog);
+        co__futex_wait(&dog->stopping, false, dog->limit / LOOKS);
+    }
+    return NULL;
+}
+
+static void print(const char *name, void *context)
+{
+    (void)context;
+    fprintf(stderr, "cawait: job %s is keeping its thread from the other jobs\n", name);
+}
+
+static void stop(co_loop *loop)
+{
+    struct watchdog *dog = loop->observer;
+    loop->observe = NULL;
+    __atomic_store_n(&dog->stopping, true, __ATOMIC_RELAXED);
+    co__futex_wake(&dog->stopping);
+    pthread_join(dog->thread, NULL);
+    free(dog);
+}
+
+int co_watchdog(co_duration limit, void (*report)(const char *name, void *context), void *context)
+{
+    co_loop *loop = co__loop_current();
+    if (loop->observe)
+        stop(loop);
+    if (limit.ns <= 0)
+        return 0;
+    struct watchdog *dog = malloc(sizeof *dog);
+    if (!dog)
+        return -ENOMEM;
+    *dog =
+        (struct watchdog){.limit = limit.ns, .report = report ? report : print, .context = context};
+    int error = co__thread_start(&dog->thread, watch, dog);
+    if (error) {
+        free(dog);
+        return error;
+    }
+    loop->observer = dog;
+    loop->observe = observe;
+    loop->choosy = true;
+    return 0;
+}

@@ -1,0 +1,92 @@
+/* wrapper.h: hand-written tasks that give the value of another, whatever its type.
+ *
+ * A task's value must follow its frame, so such a task keeps its state in front: a struct whose
+ * last member is a co__wrapper. */
+#ifndef CO_SCHED_WRAPPER_H
+#define CO_SCHED_WRAPPER_H
+
+#include "loop/links.h"
+#include <cawait/lowered.h>
+
+struct co__wrapper {
+    size_t value_size;
+    uint32_t front, align; /* how far into its block the frame is; the value's alignment */
+    struct co__frame frame;
+};
+
+#define co__wrapper_of(frame_, type) co__holder(frame_, type, wrapper.frame)
+
+/* Gives the frame of a new `type`, or null. */
+#define co__wrapper_new(type, frame_type, size, align)                                             \
+    co__wrapper_alloc(frame_type, offsetof(type, wrapper.frame), size, align)
+
+static inline size_t co__wrapper_align(size_t align)
+{
+    return align < CO__GRAIN ? CO__GRAIN : align;
+}
+
+static inline size_t co__wrapper_bytes(size_t front, size_t size, size_t align)
+{
+    return front + co__offset_after(sizeof(struct co__frame), align) + size;
+}
+
+static inline co_handle co__wrapper_alloc(const struct co__type *type, size_t state, size_t size,
+                                          size_t align)
+{
+    size_t front = co__offset_after(state, co__wrapper_align(align));
+    char *block = co__frame_alloc(co__wrapper_bytes(front, size, align), co__wrapper_align(align));
+    if (co__unlikely(!block))
+        return NULL;
+    struct co__wrapper *wrapper = co__holder(block + front, struct co__wrapper, frame);
+    wrapper->value_size = size;
+    wrapper->front = (uint32_t)front;
+    wrapper->align = (uint32_t)align;
+    co__frame_init(&wrapper->frame, type, CO__NEW);
+    return &wrapper->frame;
+}
+
+/* The `release` of every wrapper. */
+static inline void co__wrapper_release(co_handle frame)
+{
+    struct co__wrapper *wrapper = co__holder(frame, struct co__wrapper, frame);
+    co__frame_free((char *)frame - wrapper->front,
+                   co__wrapper_bytes(wrapper->front, wrapper->value_size, wrapper->align),
+                   co__wrapper_align(wrapper->align));
+}
+
+/* Most values are ints or pointers, for which a call to memcpy would be most of the cost. */
+static inline void co__copy_value(void *to, const void *from, size_t size)
+{
+    if (size == sizeof(uint32_t))
+        __builtin_memcpy(to, from, sizeof(uint32_t));
+    else if (size == sizeof(uint64_t))
+        __builtin_memcpy(to, from, sizeof(uint64_t));
+    else if (size)
+        __builtin_memcpy(to, from, size);
+}
+
+/* Finishes `frame` with a finished task's error, or else copies its value. Frees the task. */
+static inline co_handle co__finish_as(co_handle frame, co_handle task, void *value, size_t size,
+                                      size_t align)
+{
+    if (!task->error)
+        co__copy_value(value, co__result_slot(task, align), size);
+    co__finish(frame, CO__DONE, task->error, task->error ? task->wait.thrown_at : NULL);
+    co__release(task);
+    return frame;
+}
+
+static inline co_handle co__wrapper_finish(struct co__wrapper *wrapper, co_handle task)
+{
+    return co__finish_as(&wrapper->frame, task, co__result_slot(&wrapper->frame, wrapper->align),
+                         wrapper->value_size, wrapper->align);
+}
+
+/* What a call gives when it cannot get a frame to wrap `task` in. */
+static inline void *co__no_frame_for(co_handle task)
+{
+    co__destroy(task);
+    return &co__no_memory;
+}
+
+#endif
