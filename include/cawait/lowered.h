@@ -169,4 +169,22 @@ CO__INLINE co_handle co__postpone(void *task)
     return co__thread.leaf = frame;
 }
 
+/* The same as real calls, for code that is large or not optimised. */
+CO_API __typeof__(co__enter) co__enter_outlined;
+CO_API __typeof__(co__await_child) co__await_child_outlined;
+CO_API __typeof__(co__suspend) co__suspend_outlined;
+CO_API __typeof__(co__finish) co__finish_outlined;
+CO_API __typeof__(co__throw) co__throw_outlined;
+CO_API __typeof__(co__take) co__take_outlined;
+CO_API __typeof__(co__yield) co__yield_outlined;
+
+/* Every coroutine makes a frame, so this call ties unoptimised objects to the layout too. */
+#define co__new_frame_versioned CO__VERSIONED(new_frame)
+CO_API __typeof__(co__new_frame) co__new_frame_versioned;
+
+CO__INLINE void *co__new_frame_outlined(const struct co__type *type, size_t size, size_t align)
+{
+    return co__new_frame_versioned(type, size, align);
+}
+
 #endif

@@ -84,6 +84,9 @@ void choose_storage(Function *function, const struct translate_options *options)
 
 /* Bodies up to this weight are worth having twice. */
 enum { INLINE_WEIGHT = 1500 };
+/* A body with more points is compiled for size, or its build time would grow faster than it does.
+ */
+enum { MAX_INLINED_POINTS = 64 };
 
 static inline Site *site_of(Node *node)
 {

@@ -10,7 +10,7 @@ struct Chunk {
     struct Chunk *older;
 };
 
-Arena lasting_arena, tree_arena;
+Arena lasting_arena, tree_arena, code_arena;
 
 void *checked_realloc(void *block, size_t size)
 {

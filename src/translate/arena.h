@@ -10,8 +10,9 @@ typedef struct Arena {
     char *next, *end;
 } Arena;
 
-/* The syntax tree has its own arena, so that a body with nothing to translate can be dropped. */
-extern Arena lasting_arena, tree_arena;
+/* The syntax tree and lowered code have their own arenas, so that a body with nothing to translate,
+ * and code that has been emitted, can be dropped. */
+extern Arena lasting_arena, tree_arena, code_arena;
 
 /* Zeroed. Exits with a message when out of memory. */
 void *arena_alloc(Arena *arena, size_t size);
@@ -22,6 +23,7 @@ void *checked_realloc(void *block, size_t size);
 #define NEW(T) ((T *)arena_alloc(&lasting_arena, sizeof(T)))
 #define NEW_ARRAY(T, count) ((T *)arena_alloc(&lasting_arena, sizeof(T) * (count)))
 #define NEW_IN_TREE(T) ((T *)arena_alloc(&tree_arena, sizeof(T)))
+#define NEW_IN_CODE(T) ((T *)arena_alloc(&code_arena, sizeof(T)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 char *textf(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -2,13 +2,38 @@
 #include "translate/lowering.h"
 #include <string.h>
 
-static void add(Piece piece) { PUSH(lowering.out->pieces, piece); }
+static void add(Piece piece)
+{
+    Code *code = lowering.out;
+    Piece *added = NEW_IN_CODE(Piece);
+    *added = piece;
+    *(code->last ? &code->last->next : &code->first) = added;
+    code->last = added;
+}
+
+const char *decimal(unsigned number)
+{
+    enum { SIZE = sizeof "4294967295" };
+    char *first = (char *)arena_alloc(&code_arena, SIZE) + SIZE - 1;
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    return first;
+}
 
 static void put_text(const char *text, size_t size, bool quiet, bool *joins)
 {
     if (size)
-        add((Piece){P_TEXT, quiet, *joins, (uint32_t)size, lowering.at, {.text = text}});
+        add((Piece){P_TEXT, quiet, *joins, (uint32_t)size, lowering.at, {.text = text}, NULL});
     *joins |= size > 0;
+}
+
+/* Inlining costs a compiler far more than a call, and does nothing for code that is not optimised.
+ */
+static const char *helper_name(const char *name)
+{
+    bool is_large = lowering.frame->points.count > MAX_INLINED_POINTS;
+    return textf(is_large || !lowering.options->optimize ? "co__%s_outlined" : "co__%s", name);
 }
 
 static void put_formatted(bool quiet, const char *format, va_list arguments)
@@ -24,7 +49,8 @@ static void put_formatted(bool quiet, const char *format, va_list arguments)
         Token *position = lowering.at;
         switch (at[1]) {
         case 's': text = va_arg(arguments, const char *); break;
-        case 'u': text = textf("%u", va_arg(arguments, unsigned)); break;
+        case 'u': text = decimal(va_arg(arguments, unsigned)); break;
+        case 'h': text = helper_name(va_arg(arguments, const char *)); break;
         case 'v': text = lvalue_of(va_arg(arguments, Local *)); break;
         case 'T': text = slot_type_name_of(va_arg(arguments, Local *)); break;
         case 'n': put_node(va_arg(arguments, Node *)); break;
@@ -59,33 +85,34 @@ void put_into(Code *code, const char *format, ...) { FORMAT_INTO(code, true); }
 
 Code *code_of(const char *format, ...)
 {
-    FORMAT_INTO(NEW(Code), true);
+    FORMAT_INTO(new_code(), true);
     return filled;
 }
 
 Code *said(const char *format, ...)
 {
-    FORMAT_INTO(NEW(Code), false);
+    FORMAT_INTO(new_code(), false);
     return filled;
 }
 
 Code *put_gap(void)
 {
-    Code *gap = NEW(Code);
+    Code *gap = new_code();
     put("%c", gap);
     return gap;
 }
 
 void put_choice(const bool *condition, Code *yes, Code *no)
 {
-    Choice *choice = NEW(Choice);
+    Choice *choice = NEW_IN_CODE(Choice);
     *choice = (Choice){condition, yes, no};
     add((Piece){.kind = P_CHOICE, .choice = choice});
 }
 
 void put_directive(const char *text)
 {
-    add((Piece){P_DIRECTIVE, true, false, (uint32_t)strlen(text), lowering.at, {.text = text}});
+    add((Piece){
+        P_DIRECTIVE, true, false, (uint32_t)strlen(text), lowering.at, {.text = text}, NULL});
 }
 
 static void put_ignored(const char *compiler, const char *options)
@@ -100,8 +127,9 @@ static void put_ignored(const char *compiler, const char *options)
 void put_ignored_warnings(const char *for_all, const char *for_clang)
 {
     put_directive("#pragma GCC diagnostic push");
-    /* Each compiler would otherwise complain of the other's pragmas and options. */
-    put_ignored("GCC", "-Wpragmas -Wunknown-pragmas -Wunknown-warning-option");
+    /* Outside a system header, each compiler complains of the other's pragmas and options. */
+    if (lowering.options->readable)
+        put_ignored("GCC", "-Wpragmas -Wunknown-pragmas -Wunknown-warning-option");
     put_ignored("GCC", for_all);
     put_ignored("clang", for_clang);
 }
@@ -120,7 +148,8 @@ void put_directives(Token *first, Token *last)
                     false,
                     (uint32_t)strlen(each->text),
                     position,
-                    {.text = each->text}});
+                    {.text = each->text},
+                    NULL});
     }
 }
 

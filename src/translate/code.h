@@ -31,11 +31,17 @@ typedef struct Piece {
         Code *code;
         Choice *choice;
     };
+    struct Piece *next;
 } Piece;
 
 struct Code {
-    VECTOR(Piece) pieces;
+    Piece *first, *last;
 };
+
+static inline Code *new_code(void) { return NEW_IN_CODE(Code); }
+
+/* Its digits, which last until the code is emitted. */
+const char *decimal(unsigned number);
 
 /* emit.c: the text that replaces a function whose last token is `last`. */
 const char *emit_code(const Code *code, const Token *last, bool readable);

@@ -6,6 +6,7 @@
 #include "translate/code.h"
 #include "translate/source.h"
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_NEWLINES = 8, MAX_PADDED_COLUMN = 200, MAX_CONSTANT_TOKENS = 12 };
@@ -22,8 +23,10 @@ typedef struct Emitter {
 
 static void write_bytes(Emitter *out, const char *bytes, size_t size)
 {
-    while (out->text.count + size >= out->text.capacity)
-        out->text.items = vector_grow(out->text.items, &out->text.capacity, 1);
+    if (out->text.count + size >= out->text.capacity) {
+        out->text.capacity = 2 * (out->text.count + size) + 4096;
+        out->text.items = checked_realloc(out->text.items, out->text.capacity);
+    }
     memcpy(out->text.items + out->text.count, bytes, size);
     out->text.count += size;
     out->column += (uint32_t)size;
@@ -38,13 +41,11 @@ static void write_newline(Emitter *out)
 
 static void write_marker(Emitter *out, const Token *place, bool is_system)
 {
-    char digits[16], *first = digits + sizeof digits;
-    for (uint32_t rest = place->line; first == digits + sizeof digits || rest; rest /= 10)
-        *--first = (char)('0' + rest % 10);
+    const char *digits = decimal(place->line);
     if (out->column != 1)
         write_newline(out);
     write_bytes(out, "# ", 2);
-    write_bytes(out, first, (size_t)(digits + sizeof digits - first));
+    write_bytes(out, digits, strlen(digits));
     write_bytes(out, " ", 1);
     write_bytes(out, file_of(place)->quoted, strlen(file_of(place)->quoted));
     write_bytes(out, " 3", is_system ? 2 : 0);
@@ -154,10 +155,10 @@ static void write_text(Emitter *out, const Piece *piece)
 
 static void write_directive(Emitter *out, const Piece *piece)
 {
-    if (out->readable && out->column != 1)
+    if (out->column != 1)
         write_newline(out);
-    else if (!out->readable)
-        write_marker(out, piece->token, piece->quiet || piece->token->in_system_header);
+    if (!piece->quiet || !out->is_system)
+        move_to(out, piece->token, 0, piece->quiet || piece->token->in_system_header);
     write_bytes(out, piece->text, piece->size);
     write_newline(out);
     out->previous = NULL;
@@ -165,8 +166,7 @@ static void write_directive(Emitter *out, const Piece *piece)
 
 static void write_code(Emitter *out, const Code *code)
 {
-    for (size_t i = 0; code && i < code->pieces.count; i++) {
-        const Piece *piece = &code->pieces.items[i];
+    for (const Piece *piece = code ? code->first : NULL; piece; piece = piece->next) {
         switch (piece->kind) {
         case P_TOKEN: write_token(out, piece->token, piece->quiet); break;
         case P_TEXT: write_text(out, piece); break;
@@ -186,5 +186,9 @@ const char *emit_code(const Code *code, const Token *last, bool readable)
     if (!readable)
         write_marker(&out, last, last->in_system_header);
     out.text.items[out.text.count] = '\0';
-    return readable ? indent(out.text.items) : out.text.items;
+    size_t size = out.text.count + 1;
+    const char *text =
+        readable ? indent(out.text.items) : memcpy(NEW_ARRAY(char, size), out.text.items, size);
+    free(out.text.items);
+    return text;
 }

@@ -44,7 +44,7 @@ static void put_block(const Block *block, const char *path)
 
 Code *lay_out(Frame *frame)
 {
-    Code *outer = divert(NEW(Code));
+    Code *outer = divert(new_code());
     put_block(frame->outermost, "co__f->");
     return divert(outer);
 }

@@ -41,7 +41,7 @@ typedef struct Outer {
 
 static Outer begin_lift(const Node *node)
 {
-    Outer outer = {divert(NEW(Code)), lowering.mode, state.current};
+    Outer outer = {divert(new_code()), lowering.mode, state.current};
     lowering.mode = FILE_SCOPE;
     state.current = node;
     return outer;
@@ -83,7 +83,7 @@ Code *lifted_declarations(void)
     bool packs = lift_packing();
     if (state.lifts.count)
         qsort(state.lifts.items, state.lifts.count, sizeof(Lift), compare_lifts);
-    Code *outer = divert(NEW(Code));
+    Code *outer = divert(new_code());
     if (packs)
         put_directive("#pragma pack(push, co__lifted)");
     for (size_t i = 0; i < state.lifts.count; i++)
@@ -190,7 +190,7 @@ void put_tag(Node *node)
         lift_tag(tag);
         put("%s %s", tag->keyword->name->text, name_of_tag(tag));
     } else {
-        Code *outer = divert(NEW(Code));
+        Code *outer = divert(new_code());
         copy_node(node);
         Code *as_written = divert(outer);
         put_choice(&tag->lifted, mention_of(tag), as_written);
@@ -208,7 +208,7 @@ void put_enumerator(Node *node)
         symbol->lifted_name = new_name(symbol->name);
     if (lowering.mode == FILE_SCOPE)
         lift_tag(symbol->owner);
-    Code *outer = divert(NEW(Code));
+    Code *outer = divert(new_code());
     copy_node(node);
     Code *as_written = divert(outer);
     bool quiet = lowering.mode == FILE_SCOPE;

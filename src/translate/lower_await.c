@@ -34,17 +34,17 @@ void put_take_over(Node *operand)
 static void put_take_result(const char *child, Local *value, const char *place)
 {
     if (value)
-        put("if (co__take(%s, (void *)&%s, sizeof(%T), __alignof__(%T), &%s))", child, place, value,
-            value, thrown_variable());
+        put("if (%h(%s, (void *)&%s, sizeof(%T), __alignof__(%T), &%s))", "take", child, place,
+            value, value, thrown_variable());
     else
-        put("if (co__take(%s, 0, 0, 1, &%s))", child, thrown_variable());
+        put("if (%h(%s, 0, 0, 1, &%s))", "take", child, thrown_variable());
     put_rethrow();
 }
 
 static void put_wait_for_child(const Suspension *suspension, const char *leaf)
 {
     put_save(suspension, code_of("co__drop(co__child);"));
-    put("co__await_child(" HEAD ", %u, co__child);", suspension->point);
+    put("%h(" HEAD ", %u, co__child);", "await_child", suspension->point);
     put_leave(leaf);
     put_resumption(suspension, NULL);
 }
@@ -53,7 +53,7 @@ static void lower_task_await(Node *node)
 {
     Local *value = node->site->value;
     put_take_over(node->a);
-    put("co__leaf = co__enter(co__child); if (co__child->status != CO__DONE) {");
+    put("co__leaf = %h(co__child); if (co__child->status != CO__DONE) {", "enter");
     put_wait_for_child(node->site->suspension, "co__leaf");
     put("co__child = co__f->co__head.wait.child; }");
     put_take_result("co__child", value, value ? lvalue_of(value) : NULL);
@@ -175,7 +175,7 @@ void put_wait(const Wait *wait)
     put_save(wait->suspension, code_of("%c;", call_of(awaiter->discard, before)));
     if (moves)
         put_move(shared_slot(awaiter), local, awaiter->type);
-    put("co__suspend(" HEAD ", %u, %s, &%s);", wait->suspension->point, moves ? after : before,
+    put("%h(" HEAD ", %u, %s, &%s);", "suspend", wait->suspension->point, moves ? after : before,
         table_of(awaiter));
     if (wait->is_final)
         put("co__f->co__head.status = CO__FINISHING;");
@@ -221,7 +221,7 @@ static void lower_yield(Node *node)
                        value_type_of(lowering.function), code_of("%n", node->a));
     put_save(suspension, NULL);
     put_scopes_paused();
-    put("return co__yield(" HEAD ", %u);", suspension->point);
+    put("return %h(" HEAD ", %u);", "yield", suspension->point);
     put_resumption(suspension, NULL);
     put_scopes_continued();
 }

@@ -62,7 +62,7 @@ Code *exit_variables(bool in_frame)
     if (in_frame)
         return lowering.frame->has_scope ? code_of("int co__exit; struct co__thrown co__thrown;")
                                          : NULL;
-    Code *code = NEW(Code);
+    Code *code = new_code();
     for (size_t level = lowering.frame->has_scope; level <= state.levels; level++) {
         const char *suffix = level ? textf("_%zu", level) : "";
         put_into(code, "int co__exit%s = 0; struct co__thrown co__thrown%s = {0, 0};", suffix,
@@ -158,7 +158,7 @@ void put_rethrow(void)
 
 void put_throw(Code *code)
 {
-    put("{ co__throw(&%s, %c, %s);", thrown_variable(), code,
+    put("{ %h(&%s, %c, %s);", "throw", thrown_variable(), code,
         quoted_file_name(lowering.at, textf(":%u", lowering.at->line)));
     put_rethrow();
     put("}");

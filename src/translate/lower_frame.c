@@ -35,7 +35,7 @@ static void put_code_attributes(const Node *node)
 
 Code *function_attributes(void)
 {
-    Code *outer = divert(NEW(Code));
+    Code *outer = divert(new_code());
     const Node *defining = lowering.function->declarator,
                *first = lowering.function->symbol->declarator;
     for (const Node *each = defining; each; each = each == first ? NULL : first) {
@@ -202,9 +202,9 @@ static void put_constructor(void)
     const char *name = lowering.name;
     put(HELPER "void *%s__co_new", name);
     put_parameters(NULL, "%T %s", false);
-    put("{ struct %s__co_frame *co__f = co__new_frame(&%s__co_type, sizeof *co__f, "
+    put("{ struct %s__co_frame *co__f = %h(&%s__co_type, sizeof *co__f, "
         "__alignof__(*co__f));",
-        name, name);
+        name, "new_frame", name);
     put("if (__builtin_expect(!co__f, 0)) {");
     put_argument_drops();
     put("return &co__no_memory; }");

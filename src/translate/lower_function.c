@@ -82,7 +82,7 @@ static void put_start(void)
         put("co__f->co__thrown = (struct co__thrown){0, 0};");
     if (lowering.function->promise)
         return;
-    Code *outer = divert(NEW(Code));
+    Code *outer = divert(new_code());
     put("if (__builtin_expect(co__f->co__head.status == CO__UNWINDING, 0)) {");
     lowering.unwinds |= put_owned_arguments("co__drop_argument((void *)%v);");
     put_jump(lowering.unwound);
@@ -137,9 +137,9 @@ static void put_end(void)
 {
     const char *status = lowering.function->kind == CO_TASK ? "CO__DONE" : "CO__ENDING";
     const char *thrown = thrown_variable();
-    put("%s: return co__finish(&co__f->co__head, %s, 0, 0);", lowering.returned->label, status);
+    put("%s: return %h(&co__f->co__head, %s, 0, 0);", lowering.returned->label, "finish", status);
     if (lowering.threw->is_used)
-        put("%s: return co__finish(&co__f->co__head, %s, %s.code, %s.at);", lowering.threw->label,
+        put("%s: return %h(&co__f->co__head, %s, %s.code, %s.at);", lowering.threw->label, "finish",
             status, thrown, thrown);
     put("%s: return 0;", lowering.unwound->label);
 }
@@ -147,7 +147,7 @@ static void put_end(void)
 static Code *coroutine_body(void)
 {
     Function *function = lowering.function;
-    Code *outer = divert(NEW(Code));
+    Code *outer = divert(new_code());
     lowering.handler = lowering.threw;
     put_body_header();
     put("{");
@@ -233,9 +233,9 @@ static void start_function(Function *function)
                           .frame = function->frame,
                           .name = function->symbol->name->text,
                           .frameless = is_frameless(function),
-                          .out = NEW(Code),
-                          .preamble = NEW(Code),
-                          .awaiters = NEW(Code),
+                          .out = new_code(),
+                          .preamble = new_code(),
+                          .awaiters = new_code(),
                           .at = function->declarator->token};
     lifts_begin();
     exits_begin();
@@ -253,7 +253,7 @@ Code *lower_function(Function *function)
     start_function(function);
     function->kind == CO_NONE ? put_ordinary_function() : put_coroutine();
     put_directives(function->first, function->body->last);
-    Code *definitions = divert(NEW(Code)), *lifted = lifted_declarations();
+    Code *definitions = divert(new_code()), *lifted = lifted_declarations();
 
     lowering.at = function->declarator->token;
     put_ignored_warnings(lowering.options->readable ? OUR_WARNINGS

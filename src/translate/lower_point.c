@@ -19,8 +19,9 @@ void put_copy(const Local *local, bool to_frame)
                *from = to_frame ? local->name : local->slot;
     /* Reading an unset variable draws a warning from clang, and reading any bool that a goto left
      * unset is an error to UBSan. Copying their bytes is neither. */
-    bool as_bytes = (may_be_unset(local) && to_frame) ||
-                    (local->type->kind == TY_NUMBER && are_compatible(local->type, &bool_type) != NO);
+    bool as_bytes =
+        (may_be_unset(local) && to_frame) ||
+        (local->type->kind == TY_NUMBER && are_compatible(local->type, &bool_type) != NO);
     put_move(to, from, as_bytes ? &unknown_type : value_type(local->type));
 }
 
@@ -98,7 +99,7 @@ void put_resumption(const Suspension *suspension, Code *abandon)
     put_restore(suspension);
     lowering.unwinds |= abandon || cleanup_depth();
 
-    Code *outer = divert(NEW(Code));
+    Code *outer = divert(new_code());
     put("if (__builtin_expect(co__f->co__head.status == CO__UNWINDING, 0)) {%c", abandon);
     put_jump(lowering.unwound);
     put("}");

@@ -48,7 +48,8 @@ typedef struct Lowering {
 extern Lowering lowering;
 
 /* code.c. In a format, %s is a string, %u an unsigned, %n a Node, %c a Code (which may be null),
- * %v a Local as an lvalue, and %T its type. The compiler may warn about what we `say`, since that
+ * %v a Local as an lvalue, %T its type, and %h the name of a call in lowered.h, without `co__`.
+ * The compiler may warn about what we `say`, since that
  * stands for the user's code, but not about what we `put`. */
 void put(const char *format, ...);
 void say(const char *format, ...);

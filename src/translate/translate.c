@@ -54,7 +54,12 @@ static void read_functions(Run *run)
 
 static const char *rewrite(const Run *run, Function *function)
 {
-    return emit_code(lower_function(function), function->body->last, run->options->readable);
+    arena_alloc(&code_arena, 0); /* keeps one chunk from being freed and allocated each time */
+    Arena mark = code_arena;
+    const char *text =
+        emit_code(lower_function(function), function->body->last, run->options->readable);
+    arena_rewind(&code_arena, mark);
+    return text;
 }
 
 static void rewrite_with_adapters(Run *run, Function *function)
@@ -120,5 +125,6 @@ void translate_release(void)
 {
     lex_release();
     arena_rewind(&tree_arena, (Arena){0});
+    arena_rewind(&code_arena, (Arena){0});
     arena_rewind(&lasting_arena, (Arena){0});
 }
