@@ -9,6 +9,7 @@
 CO_API co_handle co__enter_started(co_handle child);
 CO_API void co__drop_argument(co_handle argument);
 CO_API void co__abandon_start(co_handle child);
+CO_API void co__release_outlined(co_handle frame);
 
 /* Runs an awaited task as a nested call. Unless the task is then done, the caller must link it
  * with co__await_child and hand the returned frame to the trampoline. */
@@ -76,15 +77,13 @@ CO__INLINE bool co__failure(co_handle frame, struct co__thrown *thrown)
     return true;
 }
 
-/* Frees a finished child. Returns true if it threw, and otherwise copies its result out. */
-CO__INLINE bool co__take(co_handle child, void *value, size_t size, size_t align,
-                         struct co__thrown *thrown)
+/* Where a finished child's result is. If it threw instead, frees it and returns null. */
+CO__INLINE void *co__outcome(co_handle child, size_t align, struct co__thrown *thrown)
 {
-    bool failed = co__failure(child, thrown);
-    if (size && !failed)
-        __builtin_memcpy(value, co__result_slot(child, align), size);
-    co__release(child);
-    return failed;
+    if (!co__failure(child, thrown))
+        return co__result_slot(child, align);
+    co__release_outlined(child);
+    return NULL;
 }
 
 CO__INLINE void *co__new_frame(const struct co__type *type, size_t size, size_t align)
@@ -175,7 +174,7 @@ CO_API __typeof__(co__await_child) co__await_child_outlined;
 CO_API __typeof__(co__suspend) co__suspend_outlined;
 CO_API __typeof__(co__finish) co__finish_outlined;
 CO_API __typeof__(co__throw) co__throw_outlined;
-CO_API __typeof__(co__take) co__take_outlined;
+CO_API __typeof__(co__outcome) co__outcome_outlined;
 CO_API __typeof__(co__yield) co__yield_outlined;
 
 /* Every coroutine makes a frame, so this call ties unoptimised objects to the layout too. */

@@ -25,11 +25,12 @@ void co__throw_outlined(struct co__thrown *thrown, int code, const char *at)
     co__throw(thrown, code, at);
 }
 
-bool co__take_outlined(co_handle child, void *value, size_t size, size_t align,
-                       struct co__thrown *thrown)
+void *co__outcome_outlined(co_handle child, size_t align, struct co__thrown *thrown)
 {
-    return co__take(child, value, size, align, thrown);
+    return co__outcome(child, align, thrown);
 }
+
+void co__release_outlined(co_handle frame) { co__release(frame); }
 
 void *co__new_frame_versioned(const struct co__type *type, size_t size, size_t align)
 {

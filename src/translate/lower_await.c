@@ -30,15 +30,16 @@ void put_take_over(Node *operand)
             operand);
 }
 
-/* Takes the result of the finished task `child`, or throws what it threw, and frees it. */
-static void put_take_result(const char *child, Local *value, const char *place)
+/* Takes the result of the finished task in co__child, or throws what it threw, and frees it. */
+static void put_take_result(Local *value, const char *place)
 {
-    if (value)
-        put("if (%h(%s, (void *)&%s, sizeof(%T), __alignof__(%T), &%s))", "take", child, place,
-            value, value, thrown_variable());
-    else
-        put("if (%h(%s, 0, 0, 1, &%s))", "take", child, thrown_variable());
+    const char *type = value ? slot_type_name_of(value) : "char";
+    put("if (!(co__given = %h(co__child, __alignof__(%s), &%s)))", "outcome", type,
+        thrown_variable());
     put_rethrow();
+    if (value)
+        put_move(place, textf("(*(%s *)co__given)", type), value->type);
+    put("%h(co__child);", "release");
 }
 
 static void put_wait_for_child(const Suspension *suspension, const char *leaf)
@@ -56,7 +57,7 @@ static void lower_task_await(Node *node)
     put("co__leaf = %h(co__child); if (co__child->status != CO__DONE) {", "enter");
     put_wait_for_child(node->site->suspension, "co__leaf");
     put("co__child = co__f->co__head.wait.child; }");
-    put_take_result("co__child", value, value ? lvalue_of(value) : NULL);
+    put_take_result(value, value ? lvalue_of(value) : NULL);
 }
 
 static void lower_direct_await(Node *node, Function *callee)
@@ -73,7 +74,8 @@ static void lower_direct_await(Node *node, Function *callee)
     put("if (co__has_thrown(co__child, &%s))", thrown_variable());
     put_rethrow();
     put_wait_for_child(node->site->suspension, NULL);
-    put_take_result("co__f->co__head.wait.child", value, textf("%s.co__value", out));
+    put("co__child = co__f->co__head.wait.child;");
+    put_take_result(value, textf("%s.co__value", out));
     put("}");
     if (value)
         put_move(lvalue_of(value), textf("%s.co__value", out), value->type);
@@ -199,7 +201,7 @@ static void lower_awaiter_await(Node *node)
         wait.result = "co__child";
         wait.result_type = &int_type;
         put_wait(&wait);
-        put_take_result("co__child", value, value ? lvalue_of(value) : NULL);
+        put_take_result(value, value ? lvalue_of(value) : NULL);
         return;
     }
     wait.operand = code_of("(%n)", node->a);
@@ -237,7 +239,7 @@ static void lower_yield_from(Node *node)
     put_resumption(suspension, NULL);
     put_scopes_continued();
     put("co__child = co__f->co__head.wait.child; }");
-    put_take_result("co__child", NULL, NULL);
+    put_take_result(NULL, NULL);
 }
 
 void lower_suspension(Node *node)

@@ -155,7 +155,7 @@ static Code *coroutine_body(void)
         put("struct %s__co_out co__out = {0};", lowering.name);
     else
         put("struct %s__co_frame *co__f = (void *)co__h;", lowering.name);
-    put("struct co__frame *co__child, *co__leaf;");
+    put("struct co__frame *co__child, *co__leaf; void *co__given;");
     Code *variables = put_gap();
     if (!lowering.frameless)
         put_parameter_variables();
