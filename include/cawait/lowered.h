@@ -157,6 +157,17 @@ CO__INLINE co_handle co__unfinished(co_handle frame, co_handle pending)
     return co__thread.leaf;
 }
 
+/* Moves from a finished frame to its parent, if that is of the given type. */
+CO__INLINE bool co__climb(co_handle *frame, const struct co__type *type)
+{
+    co_handle parent = (*frame)->parent;
+    if (!parent || parent->type != type)
+        return false;
+    parent->status = CO__RUNNING;
+    *frame = parent;
+    return true;
+}
+
 /* Gives `pending` for a new task that is to be started by the trampoline. */
 CO__INLINE co_handle co__postpone(void *task)
 {

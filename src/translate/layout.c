@@ -46,5 +46,6 @@ Code *lay_out(Frame *frame)
 {
     Code *outer = divert(new_code());
     put_block(frame->outermost, "co__f->");
+    frame->is_laid_out = true;
     return divert(outer);
 }

@@ -31,7 +31,7 @@ void put_take_over(Node *operand)
 }
 
 /* Takes the result of the finished task in co__child, or throws what it threw, and frees it. */
-static void put_take_result(Local *value, const char *place)
+static void put_take_result(Local *value, const char *place, const Function *callee)
 {
     const char *type = value ? slot_type_name_of(value) : "char";
     put("if (!(co__given = %h(co__child, __alignof__(%s), &%s)))", "outcome", type,
@@ -39,7 +39,12 @@ static void put_take_result(Local *value, const char *place)
     put_rethrow();
     if (value)
         put_move(place, textf("(*(%s *)co__given)", type), value->type);
-    put("%h(co__child);", "release");
+    if (callee && callee->frame->is_laid_out && lowering.options->optimize)
+        put("co__frame_free(co__child, sizeof(struct %s__co_frame), __alignof__(struct "
+            "%s__co_frame));",
+            callee->symbol->name->text, callee->symbol->name->text);
+    else
+        put("%h(co__child);", "release");
 }
 
 static void put_wait_for_child(const Suspension *suspension, const char *leaf)
@@ -57,7 +62,7 @@ static void lower_task_await(Node *node)
     put("co__leaf = %h(co__child); if (co__child->status != CO__DONE) {", "enter");
     put_wait_for_child(node->site->suspension, "co__leaf");
     put("co__child = co__f->co__head.wait.child; }");
-    put_take_result(value, value ? lvalue_of(value) : NULL);
+    put_take_result(value, value ? lvalue_of(value) : NULL, NULL);
 }
 
 static void lower_direct_await(Node *node, Function *callee)
@@ -67,6 +72,7 @@ static void lower_direct_await(Node *node, Function *callee)
     const char *name = callee->symbol->name->text;
     const char *out = textf("co__call_%u", node->site->suspension->point);
     declare_direct_call(callee);
+    lowering.awaits_itself |= callee == lowering.function;
     put("(void)%n; struct %s__co_out %s = ", call->a, name, out);
     say("%s__co_call", name);
     copy_range(call, call->a->last + 1, call->last, KEEP_ALL);
@@ -75,7 +81,7 @@ static void lower_direct_await(Node *node, Function *callee)
     put_rethrow();
     put_wait_for_child(node->site->suspension, NULL);
     put("co__child = co__f->co__head.wait.child;");
-    put_take_result(value, textf("%s.co__value", out));
+    put_take_result(value, textf("%s.co__value", out), callee);
     put("}");
     if (value)
         put_move(lvalue_of(value), textf("%s.co__value", out), value->type);
@@ -201,7 +207,7 @@ static void lower_awaiter_await(Node *node)
         wait.result = "co__child";
         wait.result_type = &int_type;
         put_wait(&wait);
-        put_take_result(value, value ? lvalue_of(value) : NULL);
+        put_take_result(value, value ? lvalue_of(value) : NULL, NULL);
         return;
     }
     wait.operand = code_of("(%n)", node->a);
@@ -239,7 +245,7 @@ static void lower_yield_from(Node *node)
     put_resumption(suspension, NULL);
     put_scopes_continued();
     put("co__child = co__f->co__head.wait.child; }");
-    put_take_result(NULL, NULL);
+    put_take_result(NULL, NULL, NULL);
 }
 
 void lower_suspension(Node *node)

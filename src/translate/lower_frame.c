@@ -252,20 +252,21 @@ void put_ramp(void)
     put("); }");
 }
 
+/* A recursive task's parent is usually one of its own kind, which needs no indirect call. */
 static void put_frameless_step(void)
 {
     const char *name = lowering.name;
-    put("static struct co__frame *%s__co_step(struct co__frame *co__h) {", name);
-    put("if (!co__h) __builtin_unreachable();");
-    put("struct %s__co_frame *co__f = (void *)co__h; struct %s__co_out co__out = %s__co_body(co__f",
-        name, name, name);
+    put("static struct co__frame *%s__co_step(struct co__frame *co__h) { for (;;) {", name);
+    put("if (!co__h) __builtin_unreachable(); struct %s__co_frame *co__f = (void *)co__h;", name);
+    put("struct %s__co_out co__out = %s__co_body(co__f", name, name);
     EACH_PARAMETER(parameter)
     put(", (%T){0}", parameter->local);
     put("); if (co__out.co__pending) return co__unfinished(co__h, co__out.co__pending);");
     if (lowering.function->carried->kind != TY_VOID)
-        put("__builtin_memcpy((void *)&co__f->co__value, &co__out.co__value, sizeof "
-            "co__f->co__value);");
-    put("return co__finish(co__h, CO__DONE, 0, 0); }");
+        put_move("co__f->co__value", "co__out.co__value", lowering.function->carried);
+    put("co__finish(co__h, CO__DONE, 0, 0);");
+    put(lowering.awaits_itself ? "if (!co__climb(&co__h, &%s__co_type))" : "", name);
+    put("return co__h; } }");
 }
 
 /* Where the C stack is too deep, the task gets a frame after all, for the trampoline to start. */
