@@ -169,13 +169,19 @@ static bool links(const struct build *build)
 /* Side files, such as coverage notes, go where the compiler would have put them had it linked. */
 static void name_side_files(struct build *part, const char *program)
 {
-    const char *name = base_name(source_of(part)->word);
-    if (!is_clang(part->compiler)) {
+    if (!find_option(part->arguments, "--coverage -coverage -ftest-coverage -fprofile-* -fdump-* "
+                                      "-gsplit-dwarf* -fstack-usage -fcallgraph-info* -save-temps* "
+                                      "-ftime-trace* -fsave-optimization-record* -fbranch-prob*"))
+        return;
+    if (has_dumpdir(part->compiler)) {
         if (!find_option(part->arguments, "-dumpdir -save-temps=cwd") &&
             !equal(program, "/dev/null"))
             add_option(part, GENERATE, "-dumpdir", format("%s-", program));
         return;
     }
+    if (!is_clang(part->compiler))
+        return;
+    const char *name = base_name(source_of(part)->word);
     const char *stem = format("%s/%s", realpath(".", NULL), with_extension(name, ""));
     if (find_option(part->arguments, "--coverage -coverage -ftest-coverage"))
         add_option(part, GENERATE, "-Xclang", format("-coverage-notes-file=%s.gcno", stem));

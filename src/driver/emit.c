@@ -78,7 +78,7 @@ static struct text as_written(const struct build *build, const struct text *expa
     add_each(&listing.arguments, "-dD -w");
     struct child macros = start(listing);
     struct views views = {.unexpanded = &source, .expanded = expanded, .macros = &macros.out};
-    if (!finish(&macros) || !splice_edits(views, translation, (struct words){0}, &spliced) ||
+    if (!finish(&macros) || !splice_edits(views, translation, &spliced) ||
         !expands_to(build, &spliced, edited))
         fail("%s: --source cannot be used here: a header defines a coroutine, or macros blur where "
              "one starts or ends; move it into this file, or leave out --source",

@@ -19,8 +19,6 @@
 
 enum { MOST_CHILDREN = 4, LONGEST_LINE = 100000, SIGNALLED = 128 };
 
-extern char **environ;
-
 static volatile pid_t children[MOST_CHILDREN];
 static volatile sig_atomic_t fatal_signal;
 static const char *temporary_root, *output;

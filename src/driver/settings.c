@@ -87,6 +87,7 @@ struct settings take_settings(struct arguments *arguments)
     struct settings settings = {
         .translator = {.optimize = optimize,
                        .frameless = optimize,
+                       .strict = getenv("CAWAIT_STRICT"),
                        .colour = wants_colour(*arguments),
                        .warnings = TRANSLATE_WARN_ALL,
                        .errors = strict && equal(strict->word, "-Werror") ? TRANSLATE_WARN_ALL : 0},

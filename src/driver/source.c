@@ -64,12 +64,14 @@ void add_second_pass_options(const struct build *build, struct words *arguments)
         add_each(arguments, "-Qunused-arguments -Wno-unknown-warning-option -Wno-gnu-line-marker");
 }
 
-/* The file keeps the source's name, since the compiler names its outputs after it. */
+/* The file keeps the source's name, since the compiler names its outputs after it. Only for a
+ * name that ends in .i does clang take the one for debug information from the first line marker. */
 struct build with_text(const struct build *build, const struct text *text, const char *language)
 {
     struct build copy = copy_build(build, EVERY_ROLE & ~(MACRO | PREPROCESS | DEPEND | RESHAPE));
     struct argument *source = source_of(&copy);
-    source->word = temporary_path(base_name(source->word));
+    const char *name = base_name(source->word);
+    source->word = temporary_path(is_clang(build->compiler) ? with_extension(name, ".i") : name);
     source->language = language;
     write_file(source->word, text);
     return copy;

@@ -36,7 +36,6 @@ struct splicer {
     struct lines unexpanded, expanded;
     struct macro *macros; /* sorted */
     size_t macro_count, stretch_count;
-    struct words muted;
     struct text *out;
 };
 
@@ -196,18 +195,6 @@ static void shield(struct splicer *splicer, const struct text *code, struct text
     }
 }
 
-/* Popping would also undo a pragma of the user's own, so code that has one is left as it is. */
-static void mute(struct splicer *splicer, const struct text *code, struct text *after)
-{
-    if (!splicer->muted.count || contains(code, " diagnostic "))
-        return;
-    append_format(splicer->out, "#pragma GCC diagnostic push\n");
-    for (size_t i = 0; i < splicer->muted.count; i++)
-        append_format(splicer->out, "#pragma GCC diagnostic ignored \"-W%s\"\n",
-                      splicer->muted.items[i]);
-    append_format(after, "#pragma GCC diagnostic pop\n");
-}
-
 /* Writing it */
 
 /* Pragmas for the compiler proper are in the expanded text already. */
@@ -249,7 +236,6 @@ static void write_stretch(struct splicer *splicer, struct stretch stretch)
     append_marker(splicer->out, scaffolding);
     append_marker(&after, scaffolding);
     shield(splicer, &code, &after);
-    mute(splicer, &code, &after);
     append_marker(splicer->out, first->place);
     append(splicer->out, code.data, code.size);
     append(splicer->out, after.data, after.size);
@@ -258,15 +244,13 @@ static void write_stretch(struct splicer *splicer, struct stretch stretch)
     release(&after);
 }
 
-bool splice_edits(struct views views, const struct translation *translation, struct words muted,
-                  struct text *spliced)
+bool splice_edits(struct views views, const struct translation *translation, struct text *spliced)
 {
     const struct text *expanded = views.expanded, *unexpanded = views.unexpanded;
     struct splicer splicer = {.text = expanded->data,
                               .translation = translation,
                               .unexpanded = split_lines(unexpanded),
                               .expanded = split_lines(expanded),
-                              .muted = muted,
                               .out = spliced};
     struct lines listing =
         views.macros == unexpanded ? (struct lines){0} : split_lines(views.macros);

@@ -15,11 +15,9 @@ struct views {
     const struct text *macros;     /* has a #define for every macro; may be `unexpanded` */
 };
 
-/* Makes the same edits in the unexpanded view, and turns off the warnings in `muted` for the new
- * text. False if an edit has no place there. The result is a guess, until same_program has compared
- * its expansion with the result of apply_edits. */
-bool splice_edits(struct views views, const struct translation *translation, struct words muted,
-                  struct text *spliced);
+/* Makes the same edits in the unexpanded view. False if an edit has no place there. The result is
+ * a guess, until same_program has compared its expansion with the result of apply_edits. */
+bool splice_edits(struct views views, const struct translation *translation, struct text *spliced);
 
 /* Do two expanded texts hold the same tokens and pragmas, leaving aside those that splice adds? */
 bool same_program(const struct text *a, const struct text *b);

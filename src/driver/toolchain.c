@@ -129,6 +129,14 @@ bool is_clang(struct words compiler)
     return strstr(description, "clang");
 }
 
+bool has_dumpdir(struct words compiler)
+{
+    static long version;
+    if (!version)
+        version = strtol(ask(compiler, "-dumpversion"), NULL, 10);
+    return version >= (is_clang(compiler) ? 17 : 11);
+}
+
 bool is_cxx(struct words compiler) { return strstr(given_name(compiler), "++"); }
 
 /* The TARGET of a name like TARGET-gcc-12, or null. */

@@ -16,6 +16,7 @@ struct words take_compiler(struct words *words);
 bool is_reentered(void);
 
 bool is_clang(struct words compiler);
+bool has_dumpdir(struct words compiler); /* the option that places side files */
 bool is_cxx(struct words compiler);
 
 /* Null if the command builds for the system that our own library was built for. Otherwise the

@@ -13,19 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Warnings that a compiler withholds on seeing a macro or a comment, which expanded text has lost.
- */
-static struct words misleading_warnings(const struct build *build)
-{
-    struct words names = {0};
-    add_each(&names, is_clang(build->compiler)
-                         ? "parentheses-equality self-assign tautological-compare unused-value "
-                           "constant-logical-operand unreachable-code extra-semi-stmt empty-body "
-                           "tautological-constant-in-range-compare"
-                         : "implicit-fallthrough tautological-compare");
-    return names;
-}
-
 struct child start_unexpanded(const struct build *build)
 {
     if (equal(language_of(source_of(build)), "cpp-output"))
@@ -69,14 +56,17 @@ static void complete_clang_view(const struct build *build, const struct text *ex
 static void add_splice_options(const struct build *build, struct words *arguments)
 {
     add_second_pass_options(build, arguments);
-    if (!is_clang(build->compiler))
-        add_each(arguments, "-fpreprocessed -fdirectives-only");
+    if (!is_clang(build->compiler)) /* ccache drops the last option unless it is behind -Wp */
+        add_each(arguments, "-fpreprocessed -fdirectives-only -Wp,-fdirectives-only");
 }
 
 static bool compile_spliced(const struct build *build, const struct text *spliced,
                             const struct text *edited, struct child *compiler)
 {
-    struct build second = with_text(build, spliced, "cpp-output");
+    /* -Wp does not apply to cpp-output; but as c, a saved .i would be expanded twice. */
+    bool as_c = !is_clang(build->compiler) &&
+                !find_option(build->arguments, "-save-temps* --save-temps* -no-integrated-cpp");
+    struct build second = with_text(build, spliced, as_c ? "c" : "cpp-output");
     struct command command = held_command_for(&second, EVERY_ROLE);
     add_splice_options(build, &command.arguments);
     *compiler = start(command);
@@ -98,11 +88,14 @@ static struct child compile_expanded(const struct build *build, const struct tex
     struct build second = with_text(build, edited, "cpp-output");
     struct command command = held_command_for(&second, EVERY_ROLE);
     add_second_pass_options(build, &command.arguments);
-    struct words muted = misleading_warnings(build);
-    for (size_t i = 0; i < muted.count; i++)
-        add_word(&command.arguments, format("-Wno-%s", muted.items[i]));
-    if (is_clang(build->compiler))
-        add_each(&command.arguments, "-Xclang -undef"); /* or it expands `linux` even here */
+    /* A compiler withholds these warnings on seeing a macro or a comment, which are gone. And clang
+     * would expand `linux` even here. */
+    add_each(&command.arguments,
+             is_clang(build->compiler)
+                 ? "-Wno-parentheses-equality -Wno-self-assign -Wno-tautological-compare "
+                   "-Wno-unused-value -Wno-constant-logical-operand -Wno-unreachable-code "
+                   "-Wno-extra-semi-stmt -Wno-empty-body -Xclang -undef"
+                 : "-Wno-implicit-fallthrough -Wno-tautological-compare");
     return start(command);
 }
 
@@ -115,7 +108,7 @@ struct child compile_translated(const struct build *build, struct child *unexpan
     if (viewed && is_clang(build->compiler))
         complete_clang_view(build, expanded, &unexpanded->out);
     struct views views = {expanded, &unexpanded->out, &unexpanded->out};
-    if (!viewed || !splice_edits(views, translation, misleading_warnings(build), &spliced) ||
+    if (!viewed || !splice_edits(views, translation, &spliced) ||
         !compile_spliced(build, &spliced, &edited, &compiler)) {
         if (getenv("CAWAIT_VERBOSE"))
             fputs("cawait: compiling the whole file with its macros expanded\n", stderr);
