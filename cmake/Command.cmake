@@ -1,12 +1,7 @@
 # The cawait command: the driver and the translator.
 
-file(GLOB driver CONFIGURE_DEPENDS src/driver/*.c)
-file(GLOB translator CONFIGURE_DEPENDS src/translate/*.c)
-if(NOT driver OR NOT translator)
-    return()
-endif()
-
-add_executable(cawait-command ${driver} ${translator})
+file(GLOB sources CONFIGURE_DEPENDS src/driver/*.c src/translate/*.c)
+add_executable(cawait-command ${sources})
 add_executable(cawait::command ALIAS cawait-command)
 set_target_properties(cawait-command PROPERTIES OUTPUT_NAME cawait
                                                 RUNTIME_OUTPUT_DIRECTORY "${cawait_BINARY_DIR}")

@@ -9,12 +9,6 @@ if(CAWAIT_HOST_COMMAND)
     return()
 endif()
 
-file(GLOB driver CONFIGURE_DEPENDS src/driver/*.c)
-file(GLOB translator CONFIGURE_DEPENDS src/translate/*.c)
-if(NOT driver OR NOT translator)
-    return()
-endif()
-
 include(ExternalProject)
 ExternalProject_Add(cawait-command
     SOURCE_DIR "${cawait_SOURCE_DIR}"

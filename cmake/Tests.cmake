@@ -15,12 +15,6 @@ function(cawait_add_command_test name)
     if(NOT arg_TIER)
         set(arg_TIER quick)
     endif()
-    foreach(target IN LISTS arg_NEEDS)
-        if(target MATCHES "^(cawait-command$|example-)" AND NOT TARGET cawait-command
-           AND NOT TARGET ${target})
-            return()
-        endif()
-    endforeach()
 
     # A test that is one of our own programs can run on any target; a script cannot.
     list(GET arg_COMMAND 0 program)
@@ -74,9 +68,7 @@ function(cawait_add_test name)
     set(target test-${folder}-${name})
     cawait_add_program(${target} ${PLAIN} ${SHARED} SOURCES ${arg_SOURCES}
                        LINK test-support ${arg_LINK})
-    if(TARGET ${target})
-        set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
-        cawait_add_command_test(${name} ${BACKENDS} TIER ${arg_TIER} NEEDS ${target}
-                                COMMAND ${target})
-    endif()
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+    cawait_add_command_test(${name} ${BACKENDS} TIER ${arg_TIER} NEEDS ${target}
+                            COMMAND ${target})
 endfunction()
