@@ -1,0 +1,17 @@
+if(NOT CAWAIT_SANITIZE)
+    cawait_add_command_test(plain COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/headers.py")
+endif()
+
+# Plain `make` must work without a C++ compiler.
+include(CheckLanguage)
+if(NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_COMPILER)
+    unset(CMAKE_CXX_COMPILER CACHE)
+    check_language(CXX)
+endif()
+if(CMAKE_CXX_COMPILER)
+    enable_language(CXX)
+    set(CMAKE_CXX_STANDARD 20)
+    if(NOT CAWAIT_SANITIZE OR CMAKE_CXX_COMPILER_ID STREQUAL CMAKE_C_COMPILER_ID)
+        cawait_add_test(bridge SOURCES bridge.cpp tasks.c)
+    endif()
+endif()
