@@ -13,7 +13,7 @@ if(TARGET cawait::command)
     install(TARGETS cawait-whole DESTINATION "${CMAKE_INSTALL_LIBDIR}/cawait.d")
     install(DIRECTORY "${cawait_BINARY_DIR}/package/include"
             DESTINATION "${CMAKE_INSTALL_LIBDIR}/cawait.d")
-    install(FILES docs/cawait.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1" OPTIONAL)
+    install(FILES docs/cawait.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
     install(DIRECTORY docs/ TYPE DOC PATTERN cawait.1 EXCLUDE)
     install(FILES .clangd .clang-format DESTINATION "${CMAKE_INSTALL_DATADIR}/cawait")
 endif()
