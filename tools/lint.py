@@ -21,15 +21,18 @@ BELOW: dict[str, list[str]] = {
     "sync": ["sched"],
     "io": ["sched"],
     "tls": ["io", "sync"],
-    "hook": ["io", "sync"],
-    "ucontext": ["fiber"],
+    "interpose": [],
+    "hook": ["io", "sync", "interpose"],
+    "ucontext": ["fiber", "interpose"],
     "translate": [],
     "driver": ["translate"],
 }
 
 KEYWORD = re.compile(
-    r"\bco_(await|yield|yield_from|return|foreach|defer|throw|try|catch|scope|self)\b"
+    r"\b(co_(await|yield|yield_from|return|foreach|defer|throw|try|catch|scope|self)|CO_TEST)\b"
 )
+# A file with one of these words in its path is read as for that target.
+TARGETS = {"windows": "x86_64-w64-mingw32", "bare_metal": "thumbv7m-none-eabi"}
 # The one error that cawait/editor.h makes on purpose.
 STAND_IN_ERROR = "invalid type 'struct co__opaque' to __real operator"
 
@@ -52,14 +55,19 @@ def tidy_findings(file: Path) -> list[str]:
     """A file that only a test script compiles borrows the flags of a neighbour, plus these."""
     folders = ["include", "src", "tests/support", "bench/peers"]
     flags = [f"-I{Path(folder).resolve()}" for folder in folders]
+    command = ["clang-tidy", "--quiet", "-p=build", str(file)]
     if KEYWORD.search(file.read_text(errors="replace")):
         flags.append("-DCAWAIT_EDITOR")
-    command = ["clang-tidy", "--quiet", "-p=build", *(f"--extra-arg={f}" for f in flags), str(file)]
+        command.append("--checks=-bugprone-infinite-loop")  # blind to assignments from awaits
+    flags += [f"--target={target}" for word, target in TARGETS.items() if word in str(file)]
+    command += [f"--extra-arg={flag}" for flag in flags]
     run = subprocess.run(command, capture_output=True, text=True, errors="replace")
     found = re.findall(r"^.*\b(?:error|warning): .*", run.stdout, re.MULTILINE)
     if run.returncode and not found:
         return [f"{file}: clang-tidy failed: {run.stderr}"]
-    return [line for line in found if STAND_IN_ERROR not in line]
+    # The tests of the language put awaits where the stand-ins cannot go; see docs/editors.md.
+    expected = "[clang-diagnostic-error]" if file.parent.name == "language" else STAND_IN_ERROR
+    return [line for line in found if expected not in line]
 
 
 def check_tidy(files: list[Path]) -> bool:
@@ -85,6 +93,9 @@ def check_layers(files: list[Path]) -> bool:
     faults = []
     for file in having(files, ".c", ".h", ".S"):
         if file.parts[0] not in ("src", "include"):
+            continue
+        if file.parts[0] == "src" and file.parts[1] not in BELOW:
+            faults.append(f"{file}: its folder has no place among the layers in tools/lint.py")
             continue
         allowed = reachable(file.parts[1]) if file.parts[0] == "src" else set()
         for folder in re.findall(r'#\s*include\s*["<](?:\.\./)*(\w+)/', file.read_text()):

@@ -19,6 +19,15 @@ int co__maybe(void);
 #pragma GCC diagnostic ignored "-Wunused-value"
 #pragma GCC diagnostic ignored "-Wreturn-type"
 
+/* An assignment from an await is invisible to this one. */
+#pragma GCC diagnostic ignored "-Wfor-loop-analysis"
+
+/* `co_catch (int)` names no variable, so it is given one. */
+#define co__drop_int
+#define co__first(first, ...) first
+#define co__first_of(...) co__first(__VA_ARGS__)
+#define co__name_if_empty(...) co__first_of(__VA_OPT__(, ) co__code __attribute__((__unused__)), )
+
 #define co_await (co__anything)
 #define co_yield co__sink =
 #define co_yield_from co__sink =
@@ -29,7 +38,7 @@ int co__maybe(void);
     for (;;)                                                                                       \
     co__sink =
 #define co_try if (co__maybe())
-#define co_catch(code) else for (code = co__maybe(); co__maybe();)
+#define co_catch(code) else for (code co__name_if_empty(co__drop_##code) = 0; co__maybe();)
 #define co_scope(name) for (co__anything name __attribute__((__unused__)) = co__sink; co__maybe();)
 #define co_self() co_noop()
 
