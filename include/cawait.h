@@ -6,6 +6,7 @@
 #include "cawait/duration.h"
 #include "cawait/executor.h"
 #include "cawait/fiber.h"
+#include "cawait/fiber_job.h"
 #include "cawait/gather.h"
 #include "cawait/job.h"
 #include "cawait/loop.h"

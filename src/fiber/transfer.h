@@ -119,7 +119,7 @@ CO__INLINE void *co__transfer(co_fiber *from, co_fiber *owner, struct co__place 
     if (co__unlikely(handling))
         *co__thread.exceptions = exceptions;
     co__thread.stack_base = stack_base;
-    co__thread.context = context;
+    co__thread.context = stack_base == CO__FIBER_BASE ? from->frame.context : context;
     return value;
 }
 

@@ -1,4 +1,5 @@
 /* run.c: co_run and co_wait, which run this thread's loop until a task is done. */
+#include "sched/fiber_job.h"
 #include "sched/job.h"
 
 static void run_loop(co_loop *loop, const uint8_t *done)
@@ -52,6 +53,8 @@ static co_handle wait_for(co_handle task, const char *misuse)
 
 co_handle co__wait(co_handle task)
 {
+    if (co__thread.fiber_job && task)
+        return co__fiber_wait(task);
     return wait_for(task, "co_wait inside a job would block its thread; use co_await, or a fiber");
 }
 

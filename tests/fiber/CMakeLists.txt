@@ -1,6 +1,7 @@
 cawait_add_test(switch PLAIN)
 cawait_add_test(iterators PLAIN)
 cawait_add_test(stacks PLAIN)
+cawait_add_test(jobs)
 
 function(add_script name)
     cawait_add_command_test(${name} ${ARGN}

@@ -1,0 +1,33 @@
+/* fiber_job.h: the task that runs a scheduled fiber, as co_wait and the hooks see it. */
+#ifndef CO_SCHED_FIBER_JOB_H
+#define CO_SCHED_FIBER_JOB_H
+
+#include "fiber/fiber.h"
+#include <cawait/fiber_job.h>
+
+struct co__fiber_job {
+    struct co__frame frame;
+    void *result;
+    co_fiber *fiber;       /* null once it has ended or been destroyed */
+    co_fiber *innermost;   /* the one to go on with: it, or a fiber that it resumed */
+    co_handle task;        /* what that is waiting for, or null */
+    co_executor *executor; /* one that leads back to the fiber's thread */
+    void *(*fn)(void *);
+    void *arg;
+    uint64_t float_control;
+    int *thread_errno, own_errno;
+    unsigned hooks_off; /* co_hooks_off calls in force, and one more inside a hook */
+};
+
+/* Suspends co__thread.fiber_job's fiber until `task` is done, and returns that task. Given null, it
+ * lets the other jobs run. */
+CO_API co_handle co__fiber_wait(co_handle task);
+
+/* Destroys the task that a fiber of this thread is waiting for, and queues the fiber. Its caller of
+ * co__fiber_wait must be told by other means, and not touch the task. */
+CO_API void co__fiber_interrupt(struct co__fiber_job *job);
+
+CO_API __typeof__(co_spawn_fiber) co__spawn_fiber;
+CO_API __typeof__(co_fiber_task) co__fiber_task;
+
+#endif
