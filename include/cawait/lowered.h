@@ -42,6 +42,12 @@ CO__INLINE void co__suspend(co_handle frame, unsigned point, void *awaiter,
     frame->link.hooks = hooks;
 }
 
+/* For a frame that is being destroyed, which another thread may be waking at the same time. */
+CO__INLINE bool co__is_unhooked(co_handle frame)
+{
+    return __atomic_load_n(&frame->flags, __ATOMIC_RELAXED) & CO__UNHOOKED;
+}
+
 CO__INLINE co_handle co__finish(co_handle frame, enum co__status status, int error,
                                 const char *thrown_at)
 {

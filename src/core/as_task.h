@@ -50,7 +50,7 @@
     static co_handle function##_unwind(co_handle frame)                                            \
     {                                                                                              \
         A *wait = &((struct function##_frame *)frame)->wait;                                       \
-        bool began = frame->point == 1 && !(frame->flags & CO__UNHOOKED);                          \
+        bool began = frame->point == 1 && !co__is_unhooked(frame);                                 \
         void (*hook)(A *) = began ? function##_abandon_hook : function##_drop_hook;                \
         if (hook)                                                                                  \
             hook(wait);                                                                            \

@@ -36,7 +36,7 @@ static co_handle unwind(co_handle frame)
     struct job_task *self = co__wrapper_of(frame, struct job_task);
     if (self->executor)
         co__drop_argument(self->wait.pending);
-    else if (frame->point == 0 || (frame->flags & CO__UNHOOKED))
+    else if (frame->point == 0 || co__is_unhooked(frame))
         co_job_wait_await_discard(&self->wait);
     else
         co_job_wait_await_abandon(&self->wait);

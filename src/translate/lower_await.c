@@ -151,7 +151,7 @@ static Code *on_destruction(const Awaiter *awaiter, const char *self)
 {
     if (!awaiter->abandon && !awaiter->discard)
         return NULL;
-    return code_of("if (co__f->co__head.flags & CO__UNHOOKED) {%c;} else {%c;}",
+    return code_of("if (co__is_unhooked(&co__f->co__head)) {%c;} else {%c;}",
                    call_of(awaiter->discard, self), call_of(awaiter->abandon, self));
 }
 
