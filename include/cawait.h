@@ -12,6 +12,7 @@
 #include "cawait/loop.h"
 #include "cawait/pool.h"
 #include "cawait/scope.h"
+#include "cawait/sync.h"
 #include "cawait/testing.h"
 #include "cawait/timers.h"
 #include "cawait/wait.h"

@@ -120,8 +120,9 @@ static void count_entry(co_guard *guard)
 
 void co__guard_lock(co_guard *guard)
 {
-    /* Acquires what co__guard_unlock released. */
-    if (!ONLY_THREAD && __atomic_exchange_n(&guard->locked, 1, __ATOMIC_ACQUIRE))
+    if (ONLY_THREAD)
+        guard->locked = 1; /* in case the holder starts a thread */
+    else if (__atomic_exchange_n(&guard->locked, 1, __ATOMIC_ACQUIRE)) /* from co__guard_unlock */
         take_contended(guard);
     if (MUST_ANNOTATE)
         __tsan_acquire(guard);

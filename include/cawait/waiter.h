@@ -1,0 +1,192 @@
+/* cawait/waiter.h: the one awaiter behind every channel, lock, event and future.
+ *
+ * Each of those is a guard and a queue of waiters. A wait that can finish at once does so inline;
+ * otherwise it joins the queue, and whoever makes it possible finishes it on its behalf and then
+ * wakes it. So nobody can jump the queue, and a woken wait never has to try again.
+ *
+ * Users need only the name co_sync_wait, to make an array of cases for co_select_array. */
+#ifndef CAWAIT_WAITER_H
+#define CAWAIT_WAITER_H
+
+#include "executor.h"
+#include "guard.h"
+
+#include <errno.h>
+
+CO_BEGIN_DECLS
+
+/* The status of a wait that cannot finish yet. Every real status is 0 or negative. */
+enum { CO__MUST_WAIT = 1 };
+
+/* An item in transit. A small one is carried. A large one is in a box that the parcel owns, and
+ * the first two words are the box's address and size. */
+struct co__parcel {
+    uint64_t words[4];
+};
+
+/* A parcel's form is the size of the item that it carries, or this. */
+enum { CO__BOXED = 255 };
+
+/* It holds no union, and the inline code never gives its address away. So the compiler keeps a wait
+ * in registers, and stores it only if the coroutine suspends. */
+typedef struct co_sync_wait {
+    co_task(int) (*as_task)(const void *wait);
+    const struct co__wait_kind *kind;
+    void *object;             /* the channel, gate or future, which starts with its guard */
+    void *item;               /* where what it gets is to go; may be null */
+    struct co__parcel parcel; /* or, for a wait with no item, its other arguments */
+    int status;
+    uint8_t state, form;
+    bool is_full; /* `parcel` has yet to be unpacked or thrown away */
+    uint8_t held; /* by a select that is starting: 1 + the pass to the object's guard, or 0 */
+
+    /* While it is in a queue, the whole wait belongs to whoever holds the object's guard. */
+    struct co_sync_wait *next, *previous;
+    co_handle waiter;
+    struct co_select_wait *select; /* if it is a case of one */
+} co_sync_wait;
+
+CO_API co_task(int) co__sync_as_task(const void *wait);
+
+CO__INLINE co_sync_wait co__sync_wait(const struct co__wait_kind *kind, void *object, void *item)
+{
+    co_sync_wait wait = {co__sync_as_task, kind, object, item, {{0}}, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+    return wait;
+}
+
+CO__INLINE uint8_t co__parcel_form(size_t size)
+{
+    return (uint8_t)(size <= sizeof(struct co__parcel) ? size : (size_t)CO__BOXED);
+}
+
+/* How many of a parcel's bytes matter. */
+CO__INLINE size_t co__parcel_size(uint8_t form)
+{
+    return form == CO__BOXED ? 2 * sizeof(uint64_t) : form;
+}
+
+CO__INLINE struct co__parcel co__parcel_load(const void *from, size_t size)
+{
+    struct co__parcel parcel = {{0}};
+    __builtin_memcpy(&parcel, from, size);
+    return parcel;
+}
+
+CO_API void co__parcel_store_slow(void *to, struct co__parcel parcel, size_t size);
+
+/* After a suspension the size is no longer a constant, so the common ones are picked out. */
+CO__INLINE void co__parcel_store(void *to, struct co__parcel parcel, size_t size)
+{
+    if (__builtin_constant_p(size))
+        __builtin_memcpy(to, &parcel, size);
+    else if (size == sizeof(uint64_t))
+        __builtin_memcpy(to, &parcel, sizeof(uint64_t));
+    else if (size == sizeof(uint32_t))
+        __builtin_memcpy(to, &parcel, sizeof(uint32_t));
+    else
+        co__parcel_store_slow(to, parcel, size);
+}
+
+/* The box's address is null when out of memory. */
+CO__INLINE struct co__parcel co__box(const void *item, size_t size)
+{
+    void *box = co__frame_alloc(size, 1);
+    struct co__parcel parcel = {{(uintptr_t)box, size}};
+    if (box)
+        __builtin_memcpy(box, item, size);
+    return parcel;
+}
+
+/* Frees the box. A null `item` throws the contents away. */
+CO_API void co__unbox(uint64_t box, uint64_t size, void *item);
+
+CO__INLINE void co__parcel_unpack(struct co__parcel parcel, uint8_t form, void *item)
+{
+    if (form == CO__BOXED)
+        co__unbox(parcel.words[0], parcel.words[1], item);
+    else if (item)
+        co__parcel_store(item, parcel, form);
+}
+
+/* Takes the guard and does the wait's work if it can. Returns its status, or CO__MUST_WAIT. */
+CO_API int co__sync_attempt(co_sync_wait *wait);
+
+CO_API bool co__sync_suspend(co_sync_wait *wait, co_handle handle);
+CO_API void co__sync_cancel(co_sync_wait *wait);
+CO_API void co__sync_abandon(co_sync_wait *wait);
+
+/* False if the job is cancelled or has had its share of the thread: await_suspend sees to both. */
+CO__INLINE bool co__sync_may_hurry(void)
+{
+    return !co__must_yield(CO__COST_MEMORY) && !co_cancelled();
+}
+
+CO__INLINE int co__sync_resume(co_sync_wait *wait)
+{
+    if (wait->is_full)
+        co__parcel_unpack(wait->parcel, wait->form, wait->item);
+    wait->is_full = false;
+    return wait->status;
+}
+
+/* Frees what a wait that will not be resumed still carries. */
+CO__INLINE void co__sync_drop(co_sync_wait *wait)
+{
+    if (wait->is_full)
+        co__parcel_unpack(wait->parcel, wait->form, NULL);
+    wait->is_full = false;
+}
+
+/* A `try` form is a wait that stops at its first attempt. */
+CO__INLINE int co__sync_tried(co_sync_wait *wait, int status)
+{
+    wait->status = status == CO__MUST_WAIT ? -EAGAIN : status;
+    return co__sync_resume(wait);
+}
+
+/* Gives the awaiter type A its hooks. A is another name for co_sync_wait, there so that the
+ * translator can pick an inline `attempt`. */
+#define CO__SYNC_HOOKS(A, attempt)                                                                 \
+    CO__INLINE bool A##_await_ready(co_sync_wait *wait)                                            \
+    {                                                                                              \
+        if (co__unlikely(!co__sync_may_hurry()))                                                   \
+            return false;                                                                          \
+        int status = attempt(wait);                                                                \
+        if (status == CO__MUST_WAIT)                                                               \
+            return false;                                                                          \
+        wait->status = status;                                                                     \
+        return true;                                                                               \
+    }                                                                                              \
+    CO__INLINE bool A##_await_suspend(co_sync_wait *wait, co_handle handle)                        \
+    {                                                                                              \
+        return co__sync_suspend(wait, handle);                                                     \
+    }                                                                                              \
+    CO__INLINE void A##_await_cancel(co_sync_wait *wait) { co__sync_cancel(wait); }                \
+    CO__INLINE void A##_await_abandon(co_sync_wait *wait) { co__sync_abandon(wait); }              \
+    CO__INLINE void A##_await_discard(co_sync_wait *wait) { co__sync_drop(wait); }                 \
+    CO__INLINE int A##_await_resume(co_sync_wait *wait) { return co__sync_resume(wait); }
+
+CO__SYNC_HOOKS(co_sync_wait, co__sync_attempt)
+
+/* The object behind a co_chan(T) or a co_future(T). */
+#define co__object_of(x, type, tag, message)                                                       \
+    __extension__({                                                                                \
+        co__auto co__object = (x);                                                                 \
+        co__require_kind(co__object, tag, message);                                                \
+        (struct type *)(void *)co__object;                                                         \
+    })
+
+/* `item`, which must point to x's value type or be NULL. */
+#ifndef __cplusplus
+#define co__item_of(x, item)                                                                       \
+    __extension__ _Generic((item), co__value_type(x) * : (item), void * : (item))
+#else
+extern "C++" {
+template <class T> T *co__exactly(T *item) { return item; }
+}
+#define co__item_of(x, item) co__exactly<co__value_type(x)>(item)
+#endif
+
+CO_END_DECLS
+
+#endif

@@ -1,0 +1,41 @@
+/* gate.c: queueing at the counter behind mutexes, semaphores, events and latches. */
+#include "sync/queue.h"
+#include <cawait/gate.h>
+
+static int attempt(co_sync_wait *wait, struct co__woken *woken)
+{
+    (void)woken;
+    return co__gate_pass(wait->object, co__need_of(wait), co__take_of(wait));
+}
+
+static inline void admit(void *object, struct co__woken *woken)
+{
+    struct co__gate *gate = object;
+    while (gate->waiters && gate->level >= co__need_of(gate->waiters)) {
+        co_sync_wait *wait = co__finish_first(&gate->waiters, 0, woken);
+        if (wait)
+            gate->level -= co__take_of(wait);
+    }
+}
+
+void co__gate_admit(struct co__gate *gate, co_guard_pass pass)
+{
+    struct co__woken woken = {0};
+    admit(gate, &woken);
+    co__leave_and_wake(&gate->guard, pass, &woken);
+}
+
+static void give_back(co_sync_wait *wait)
+{
+    int64_t taken = co__take_of(wait);
+    if (taken)
+        co__gate_add(wait->object, taken, INT64_MIN, INT64_MAX - taken,
+                     "a co_semaphore overflowed");
+}
+
+const struct co__wait_kind co__gate_kind = {
+    .queue = offsetof(struct co__gate, waiters),
+    .attempt = attempt,
+    .withdrawn = admit, /* a large request may have held up smaller ones */
+    .undo = give_back,
+};

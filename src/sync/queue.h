@@ -1,0 +1,148 @@
+/* queue.h: queues of waiters, and what each kind of wait must supply to use them.
+ *
+ * A queue is a pointer to the first of a ring of waits, and belongs to its object's guard. Waits
+ * are finished under the guard but woken after it is left, because a woken job may free the object.
+ */
+#ifndef CO_SYNC_QUEUE_H
+#define CO_SYNC_QUEUE_H
+
+#include <cawait/waiter.h>
+#include <string.h>
+
+enum co__wait_state {
+    CO__WAIT_IDLE,
+    CO__WAIT_QUEUED,
+    CO__WAIT_FINISHED /* has its status; its coroutine is woken, or about to be */
+};
+
+/* Finished waits that have yet to be woken, in order, linked through `next`. */
+struct co__woken {
+    co_sync_wait *first, *last;
+};
+
+struct co__wait_kind {
+    size_t queue; /* where in the object its queue is */
+    /* With the guard: does the work if it can. Returns the status, or CO__MUST_WAIT. */
+    int (*attempt)(co_sync_wait *wait, struct co__woken *woken);
+    /* With the guard, after a waiter has given up. May be null. */
+    void (*withdrawn)(void *object, struct co__woken *woken);
+    /* Without it: gives back what a wait got, for a coroutine that will never resume. May be null.
+     */
+    void (*undo)(co_sync_wait *wait);
+};
+
+/* Written under the guard. Reading it without lets a finished wait keep away from an object that
+ * may have been freed. */
+static inline enum co__wait_state co__wait_state(const co_sync_wait *wait)
+{
+    return __atomic_load_n(&wait->state, __ATOMIC_ACQUIRE);
+}
+
+static inline void co__set_wait_state(co_sync_wait *wait, enum co__wait_state state)
+{
+    __atomic_store_n(&wait->state, state, __ATOMIC_RELEASE);
+}
+
+static inline void co__copy_item(void *to, const void *from, size_t size)
+{
+    if (size == sizeof(uint64_t))
+        memcpy(to, from, sizeof(uint64_t));
+    else if (size == sizeof(uint32_t))
+        memcpy(to, from, sizeof(uint32_t));
+    else
+        memcpy(to, from, size);
+}
+
+static inline co_sync_wait **co__queue_of(const co_sync_wait *wait)
+{
+    return (co_sync_wait **)((char *)wait->object + wait->kind->queue);
+}
+
+static inline void co__enqueue(co_sync_wait **queue, co_sync_wait *wait)
+{
+    co_sync_wait *first = *queue;
+    if (first) {
+        wait->next = first;
+        wait->previous = first->previous;
+        first->previous = first->previous->next = wait;
+    } else {
+        *queue = wait->next = wait->previous = wait;
+    }
+    co__set_wait_state(wait, CO__WAIT_QUEUED);
+}
+
+static inline void co__dequeue(co_sync_wait **queue, co_sync_wait *wait)
+{
+    if (wait->next == wait) {
+        *queue = NULL;
+        return;
+    }
+    wait->next->previous = wait->previous;
+    wait->previous->next = wait->next;
+    if (*queue == wait)
+        *queue = wait->next;
+}
+
+/* Makes a case of a select its outcome. False if the select has one already. */
+bool co__select_claim(co_sync_wait *wait);
+
+/* Finishes the first waiter. The caller does its work, before it leaves the guard.
+ * Returns: that waiter, or null if it was a case of a select that has gone another way. */
+static inline co_sync_wait *co__finish_first(co_sync_wait **queue, int status,
+                                             struct co__woken *woken)
+{
+    co_sync_wait *wait = *queue;
+    co__dequeue(queue, wait);
+    if (co__unlikely(wait->select) && !co__select_claim(wait)) {
+        co__set_wait_state(wait, CO__WAIT_IDLE);
+        return NULL;
+    }
+    wait->status = status;
+    wait->next = NULL;
+    *(woken->first ? &woken->last->next : &woken->first) = wait;
+    woken->last = wait;
+    co__set_wait_state(wait, CO__WAIT_FINISHED);
+    return wait;
+}
+
+/* The same for the first waiter that still wants it. Null if there is none. */
+static inline co_sync_wait *co__finish_next(co_sync_wait **queue, int status,
+                                            struct co__woken *woken)
+{
+    co_sync_wait *wait = NULL;
+    while (*queue && !wait)
+        wait = co__finish_first(queue, status, woken);
+    return wait;
+}
+
+static inline void co__finish_all(co_sync_wait **queue, int status, struct co__woken *woken)
+{
+    while (*queue)
+        co__finish_first(queue, status, woken);
+}
+
+static inline void co__wake_all(const struct co__woken *woken)
+{
+    for (co_sync_wait *wait = woken->first, *next; wait; wait = next) {
+        next = wait->next;
+        co_wake(wait->waiter);
+    }
+}
+
+static inline void co__leave_and_wake(co_guard *guard, co_guard_pass pass,
+                                      const struct co__woken *woken)
+{
+    co_guard_leave(guard, pass);
+    co__wake_all(woken);
+}
+
+/* Does the wait's work, or else queues it to wake `handle`. True if it was queued. */
+bool co__sync_park(co_sync_wait *wait, co_handle handle);
+
+/* Takes a wait out of its queue. False if it was in none. */
+bool co__sync_withdraw(co_sync_wait *wait);
+
+/* For await_abandon, once somebody has finished the wait: returns when they have woken `handle`. */
+void co__sync_await_waker(co_handle handle);
+
+#endif
