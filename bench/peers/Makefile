@@ -9,7 +9,7 @@ HEADERS = $(wildcard *.h)
 
 $(OUT)/libuv: LIBS = -luv
 $(OUT)/floor_uring: LIBS = -luring
-$(OUT)/tbb: LIBS = -ltbb
+$(OUT)/tbb $(OUT)/tbb_trees: LIBS = -ltbb
 $(OUT)/boost_context: LIBS = -l:libboost_context.a
 $(OUT)/boost_fiber: LIBS = -l:libboost_fiber.a -l:libboost_context.a
 $(OUT)/asio: GXX = $(CLANGXX)
