@@ -14,7 +14,7 @@ static const struct co__backend *const backends[] = {
     &co__epoll,
 };
 
-static int open_backend(const struct co__backend *backend, struct co__poller **out)
+int co__poller_open_backend(const struct co__backend *backend, struct co__poller **out)
 {
     struct co__poller *poller = calloc(1, backend->size);
     if (!poller)
@@ -48,23 +48,10 @@ int co__poller_open(struct co__poller **poller)
     int error = -ENOSYS;
     for (size_t i = 0; error && i < sizeof backends / sizeof(void *); i++)
         if (!wanted || strcmp(wanted, backends[i]->name) == 0)
-            error = open_backend(backends[i], poller);
+            error = co__poller_open_backend(backends[i], poller);
     if (wanted && error && error != -ENOMEM && error != -EMFILE && error != -ENFILE)
         co__fatal("CAWAIT_BACKEND names no back end that works here; unset it, or try 'epoll'");
     return error;
-}
-
-static int refuse(struct co__poller *poller, struct co__request *request)
-{
-    (void)poller, (void)request;
-    return -ECANCELED;
-}
-
-static const struct co__backend closed = {.name = "closed", .start = refuse};
-
-bool co__poller_is_closed(const struct co__poller *poller)
-{
-    return __atomic_load_n(&poller->backend, __ATOMIC_ACQUIRE) == &closed;
 }
 
 /* Waits that outlive their thread still point at the poller, so then its memory has to stay. */
@@ -74,8 +61,14 @@ void co__poller_close(struct co__poller *poller)
     close(poller->doorbell);
     poller->doorbell = -1;
     if (poller->pending)
-        __atomic_store_n(&poller->backend, &closed, __ATOMIC_RELEASE);
+        __atomic_store_n(&poller->backend, NULL, __ATOMIC_RELEASE);
     else
+        free(poller);
+}
+
+void co__poller_count_down_closed(struct co__poller *poller)
+{
+    if (__atomic_sub_fetch(&poller->pending, 1, __ATOMIC_ACQ_REL) == 0)
         free(poller);
 }
 

@@ -36,7 +36,8 @@ struct co__request {
     int fd;
     unsigned size;
     int answer;    /* the poller's */
-    unsigned slot; /* the back end's */
+    unsigned slot; /* the back end's, as is `stage` */
+    uint8_t stage;
     uint16_t events;
     uint8_t verb;
     bool is_tcp; /* so a short read means that there was no more */
@@ -49,8 +50,8 @@ struct co__mail {
 };
 
 struct co__poller {
-    const struct co__backend *backend;
-    size_t pending;     /* I/O waits that this poller will finish */
+    const struct co__backend *backend; /* null once closed */
+    size_t pending;                    /* I/O waits that this poller will finish */
     size_t helping;     /* those of them that are on a helper thread, and will end by themselves */
     const void *thread; /* its owner's co__thread */
     struct co__links *answered; /* requests whose `done` is yet to be called */
@@ -84,7 +85,11 @@ int co__poller_open(struct co__poller **poller);
  * finish, but any thread may then withdraw them. */
 void co__poller_close(struct co__poller *poller);
 void co__poller_forget(struct co__poller *poller);
-bool co__poller_is_closed(const struct co__poller *poller);
+
+static inline bool co__poller_is_closed(const struct co__poller *poller)
+{
+    return !__atomic_load_n(&poller->backend, __ATOMIC_ACQUIRE);
+}
 
 /* Sleeps until something happens or the time is up (negative: never), then calls back for every
  * request that has been answered and delivers the mail. */
@@ -114,10 +119,23 @@ void co__poller_post(struct co__poller *poller, struct co__mail *mail);
 /* Takes mail back, if it has not been delivered. */
 void co__poller_recall(struct co__poller *poller, struct co__mail *mail);
 
+/* One wait fewer is pending. The last wait on a closed poller frees it. */
+void co__poller_count_down_closed(struct co__poller *poller);
+
+static inline void co__poller_count_down(struct co__poller *poller)
+{
+    if (co__unlikely(co__poller_is_closed(poller)))
+        co__poller_count_down_closed(poller);
+    else
+        poller->pending--;
+}
+
 /* Tries a receive or a send without blocking. Gives CO__PENDING in place of -EAGAIN. */
 int co__request_try(struct co__request *request);
 
 /* For the back ends. */
+int co__poller_open_backend(const struct co__backend *backend, struct co__poller **poller);
+
 static inline void co__poller_answer(struct co__poller *poller, struct co__request *request,
                                      int answer)
 {

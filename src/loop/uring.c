@@ -19,12 +19,21 @@
 enum { SUBMISSIONS = 256, COMPLETIONS = 2048, NS_PER_S = 1000000000 };
 
 /* What an entry carries in place of a request. */
-enum { IGNORED, DOORBELL };
+enum { IGNORED, DOORBELL, ANNEX };
+
+enum stage {
+    TRANSFERRING,
+    POLLING, /* a transfer is then tried directly */
+    IN_ANNEX
+};
 
 struct uring {
     struct co__poller poller;
     struct io_uring ring;
-    bool hears_doorbell;
+    /* A ring's poll always reports POLLRDHUP, so it cannot wait for room in a socket whose peer has
+     * half closed. Such a request moves to this epoll poller, made on demand. */
+    struct co__poller *annex;
+    bool hears_doorbell, hears_annex;
     int notifier; /* an eventfd for another loop to watch, or -1 */
 };
 
@@ -81,37 +90,104 @@ static void close_uring(struct co__poller *poller)
     io_uring_queue_exit(&self->ring);
     if (self->notifier >= 0)
         close(self->notifier);
+    if (self->annex)
+        co__poller_close(self->annex);
 }
 
-/* A receive with no buffer yet polls, and takes one when there is something to put in it. */
-static int start(struct co__poller *poller, struct co__request *request)
+static inline void track(struct uring *self, struct io_uring_sqe *entry,
+                         struct co__request *request, enum stage stage)
 {
-    struct uring *self = state_of(poller);
-    struct io_uring_sqe *entry = next_entry(self);
-    if (request->verb == CO__SEND) {
-        io_uring_prep_send(entry, request->fd, request->data, request->size, MSG_NOSIGNAL);
-    } else if (request->verb == CO__RECV && request->data) {
-        io_uring_prep_recv(entry, request->fd, request->data, request->size, 0);
-        entry->ioprio = IORING_RECVSEND_POLL_FIRST;
-    } else {
-        io_uring_prep_poll_add(entry, request->fd,
-                               request->verb == CO__POLL ? request->events : POLLIN);
-    }
     io_uring_sqe_set_data(entry, request);
     request->slot = self->ring.sq.sqe_tail - 1;
+    request->stage = (uint8_t)stage;
+}
+
+static int events_of(const struct co__request *request)
+{
+    if (request->verb == CO__POLL)
+        return request->events;
+    return request->verb == CO__RECV ? POLLIN : POLLOUT;
+}
+
+static int start_poll(struct uring *self, struct co__request *request)
+{
+    struct io_uring_sqe *entry = next_entry(self);
+    io_uring_prep_poll_add(entry, request->fd, (unsigned)events_of(request));
+    track(self, entry, request, POLLING);
     return CO__PENDING;
 }
 
-static void complete(struct uring *self, struct co__request *request, int answer, bool is_withdrawn)
+/* A receive with no buffer yet polls, and takes one when there is something to put in it. A send
+ * does its own polling too, which keeps the kernel from handing it to a worker thread. */
+static int start(struct co__poller *poller, struct co__request *request)
 {
-    if (co__unlikely(request->verb == CO__RECV && !request->data) && answer >= 0) {
-        answer = is_withdrawn ? -ECANCELED : co__request_try(request);
-        if (answer == CO__PENDING) {
-            start(&self->poller, request);
-            return;
-        }
+    struct uring *self = state_of(poller);
+    if (request->verb == CO__POLL || !request->data)
+        return start_poll(self, request);
+    struct io_uring_sqe *entry = next_entry(self);
+    if (request->verb == CO__SEND) {
+        io_uring_prep_send(entry, request->fd, request->data, request->size,
+                           MSG_NOSIGNAL | MSG_DONTWAIT);
+    } else {
+        io_uring_prep_recv(entry, request->fd, request->data, request->size, 0);
+        entry->ioprio = IORING_RECVSEND_POLL_FIRST;
     }
-    co__poller_answer(&self->poller, request, answer);
+    track(self, entry, request, TRANSFERRING);
+    return CO__PENDING;
+}
+
+static void listen_to_annex(struct uring *self)
+{
+    if (self->hears_annex)
+        return;
+    struct io_uring_sqe *entry = next_entry(self);
+    io_uring_prep_poll_add(entry, co__poller_fd(self->annex), POLLIN);
+    entry->user_data = ANNEX;
+    self->hears_annex = true;
+}
+
+/* The annex has not been listening since the caller's EAGAIN, so it must look afresh. */
+static int move_to_annex(struct uring *self, struct co__request *request)
+{
+    int error = self->annex ? 0 : co__poller_open_backend(&co__epoll, &self->annex);
+    if (error)
+        return error;
+    listen_to_annex(self);
+    request->stage = IN_ANNEX;
+    request->serial = 0;
+    return co__poller_start(self->annex, request);
+}
+
+static void collect_annex(struct uring *self)
+{
+    co__epoll.wait(self->annex, 0);
+    for (struct co__links *links; (links = co__links_take(&self->annex->answered));)
+        co__links_append(&self->poller.answered, links);
+    self->hears_annex = false;
+    listen_to_annex(self);
+}
+
+/* For a poll that has fired, or a transfer that would block. */
+static int follow_up(struct uring *self, struct co__request *request, int result)
+{
+    if (request->stage == TRANSFERRING)
+        return start_poll(self, request);
+    int events = result & (events_of(request) | POLLERR | POLLHUP | POLLNVAL);
+    if (!events)
+        return move_to_annex(self, request);
+    if (request->verb == CO__POLL)
+        return events;
+    int answer = co__request_try(request);
+    return answer == CO__PENDING ? start_poll(self, request) : answer;
+}
+
+static inline void complete(struct uring *self, struct co__request *request, int result,
+                            bool is_withdrawn)
+{
+    if (request->stage == POLLING ? result >= 0 : co__unlikely(result == -EAGAIN))
+        result = is_withdrawn ? -ECANCELED : follow_up(self, request, result);
+    if (result != CO__PENDING)
+        co__poller_answer(&self->poller, request, result);
 }
 
 static void collect(struct uring *self, const struct co__request *withdrawn)
@@ -121,12 +197,14 @@ static void collect(struct uring *self, const struct co__request *withdrawn)
     io_uring_for_each_cqe(&self->ring, head, entry)
     {
         count++;
-        if (co__likely(entry->user_data > DOORBELL)) {
+        if (co__likely(entry->user_data > ANNEX)) {
             struct co__request *request = io_uring_cqe_get_data(entry);
             complete(self, request, entry->res, request == withdrawn);
         } else if (entry->user_data == DOORBELL) {
             self->poller.rung = true;
             self->hears_doorbell = entry->flags & IORING_CQE_F_MORE;
+        } else if (entry->user_data == ANNEX) {
+            collect_annex(self);
         }
     }
     io_uring_cq_advance(&self->ring, count);
@@ -141,10 +219,14 @@ static struct io_uring_sqe *unsubmitted(struct uring *self, const struct co__req
     return is_queued && entry->user_data == (uintptr_t)request ? entry : NULL;
 }
 
-/* A socket request is never asleep inside a kernel thread, so this waits for nobody. */
+/* Our requests are never asleep in a kernel thread, so this waits for nobody. */
 static void withdraw(struct co__poller *poller, struct co__request *request)
 {
     struct uring *self = state_of(poller);
+    if (request->stage == IN_ANNEX) {
+        co__poller_answer(poller, request, co__poller_withdraw(self->annex, request));
+        return;
+    }
     struct io_uring_sqe *entry = unsubmitted(self, request);
     if (entry) {
         io_uring_prep_nop(entry);
