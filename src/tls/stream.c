@@ -1,0 +1,328 @@
+/* stream.c: a TLS connection as a kind of co_io.
+ *
+ * OpenSSL wants a write that would block to be repeated with the same bytes, which a cancelled wait
+ * cannot promise. So its writes never block: a record is made only when the socket polls as
+ * writable, and whatever the socket then does not take is held here until it does. */
+#include "io/stream.h"
+#include <cawait/tls.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+#include <string.h>
+#include <sys/socket.h>
+
+enum { RECORD = SSL3_RT_MAX_PLAIN_LENGTH };
+
+/* Under the guard of its co_io. */
+struct session {
+    SSL *ssl;
+    int fd;
+    char *held;
+    size_t held_size;
+    int error; /* for good, in both directions */
+    int send_error, receive_error;
+    const char *complaint;
+    bool is_established;
+};
+
+static struct session *session_of(const struct co__op *op) { return op->call->io->state; }
+
+/* The socket, as OpenSSL sees it */
+
+/* Gives how many bytes are dealt with. After an error that is all of them. */
+static size_t send_some(struct session *self, const char *data, size_t size)
+{
+    ssize_t count = self->send_error ? 0 : send(self->fd, data, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (count < 0 && errno != EAGAIN)
+        self->send_error = -errno;
+    if (self->send_error)
+        return size;
+    return count > 0 ? (size_t)count : 0;
+}
+
+/* True once nothing is held. */
+static bool send_held(struct session *self)
+{
+    if (!self->held)
+        return true;
+    size_t count = send_some(self, self->held, self->held_size);
+    self->held_size -= count;
+    memmove(self->held, self->held + count, self->held_size);
+    if (!self->held_size) {
+        free(self->held);
+        self->held = NULL;
+    }
+    return !self->held;
+}
+
+static int write_socket(BIO *bio, const char *data, int size)
+{
+    struct session *self = BIO_get_data(bio);
+    size_t sent = self->held ? 0 : send_some(self, data, (size_t)size), rest = (size_t)size - sent;
+    char *held = rest ? realloc(self->held, self->held_size + rest) : NULL;
+    if (held) {
+        memcpy(held + self->held_size, data + sent, rest);
+        self->held = held;
+        self->held_size += rest;
+    } else if (rest) {
+        self->send_error = -ENOMEM;
+    }
+    return size;
+}
+
+static int read_socket(BIO *bio, char *buffer, int size)
+{
+    struct session *self = BIO_get_data(bio);
+    ssize_t count = recv(self->fd, buffer, (size_t)size, MSG_DONTWAIT);
+    BIO_clear_retry_flags(bio);
+    if (count < 0 && errno == EAGAIN)
+        BIO_set_retry_read(bio);
+    else if (count <= 0)
+        self->receive_error = count ? -errno : -ECONNABORTED;
+    return (int)count;
+}
+
+static long control_socket(BIO *bio, int command, long number, void *pointer)
+{
+    (void)bio, (void)number, (void)pointer;
+    return command == BIO_CTRL_FLUSH;
+}
+
+static BIO *new_socket_bio(struct session *self)
+{
+    static co_guard guard;
+    static BIO_METHOD *method;
+    co_guard_pass pass = co_guard_enter(&guard);
+    if (!method && (method = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "cawait socket"))) {
+        BIO_meth_set_write(method, write_socket);
+        BIO_meth_set_read(method, read_socket);
+        BIO_meth_set_ctrl(method, control_socket);
+    }
+    BIO *bio = method ? BIO_new(method) : NULL;
+    co_guard_leave(&guard, pass);
+    if (bio)
+        BIO_set_data(bio, self);
+    return bio;
+}
+
+/* Steps */
+
+/* SSL_get_error would take another library's old error for ours. */
+static void clear_errors(void)
+{
+    if (ERR_peek_error())
+        ERR_clear_error();
+}
+
+static int fail(struct session *self)
+{
+    unsigned long code = ERR_peek_error();
+    ERR_clear_error();
+    if (ERR_GET_LIB(code) == ERR_LIB_SSL &&
+        ERR_GET_REASON(code) == SSL_R_CERTIFICATE_VERIFY_FAILED) {
+        self->complaint = X509_verify_cert_error_string(SSL_get_verify_result(self->ssl));
+        return self->error = -EKEYREJECTED;
+    }
+    self->complaint = self->receive_error == -ECONNABORTED ? "the stream was cut short"
+                                                           : ERR_reason_error_string(code);
+    if (self->receive_error)
+        return self->error = self->receive_error;
+    return self->error = ERR_GET_REASON(code) == ERR_R_MALLOC_FAILURE ? -ENOMEM : -EPROTO;
+}
+
+/* For a read or a handshake that has returned `result` and got nowhere. */
+static int64_t wait_or_fail(struct co__op *op, int result)
+{
+    struct session *self = session_of(op);
+    switch (SSL_get_error(self->ssl, result)) {
+    case SSL_ERROR_WANT_READ: return co__ask_ready(op, send_held(self) ? POLLIN : POLLIN | POLLOUT);
+    case SSL_ERROR_ZERO_RETURN: return self->is_established ? 0 : (self->error = -ECONNABORTED);
+    default: return fail(self);
+    }
+}
+
+static int check_usable(const struct session *self)
+{
+    if (self->error)
+        return self->error == -ECANCELED ? -ENOTCONN : self->error;
+    return self->is_established ? 0 : -ENOTCONN;
+}
+
+static int64_t read_tls(struct co__op *op, void *buffer, size_t size)
+{
+    struct session *self = session_of(op);
+    int error = check_usable(self);
+    if (error)
+        return error;
+    clear_errors();
+    int count = SSL_read(self->ssl, buffer, (int)size);
+    return count > 0 ? count : wait_or_fail(op, count);
+}
+
+static int64_t flush_tls(struct co__op *op)
+{
+    return send_held(session_of(op)) ? session_of(op)->send_error : co__ask_ready(op, POLLOUT);
+}
+
+static int64_t write_tls(struct co__op *op, const void *data, size_t size)
+{
+    struct session *self = session_of(op);
+    int64_t error = check_usable(self);
+    if (error || (error = flush_tls(op)))
+        return error;
+    if (SSL_get_shutdown(self->ssl) & SSL_SENT_SHUTDOWN)
+        return -EPIPE;
+    if (!co__is_ready(self->fd, POLLOUT))
+        return co__ask_ready(op, POLLOUT);
+    clear_errors();
+    int count = SSL_write(self->ssl, data, (int)co__at_most(size, RECORD));
+    if (count <= 0)
+        return fail(self);
+    return self->send_error ? self->send_error : count;
+}
+
+/* Small pieces share a record. */
+static int64_t writev_tls(struct co__op *op, const struct iovec *pieces, size_t count)
+{
+    if (pieces->iov_len >= RECORD)
+        return write_tls(op, pieces->iov_base, pieces->iov_len);
+    char record[RECORD];
+    size_t size = 0;
+    for (const struct iovec *piece = pieces; piece < pieces + count && size < RECORD; piece++) {
+        size_t part = co__at_most(piece->iov_len, RECORD - size);
+        if (part)
+            memcpy(record + size, piece->iov_base, part);
+        size += part;
+    }
+    return size ? write_tls(op, record, size) : 0;
+}
+
+static void say_goodbye(struct session *self)
+{
+    if (!(SSL_get_shutdown(self->ssl) & SSL_SENT_SHUTDOWN))
+        SSL_shutdown(self->ssl);
+    ERR_clear_error();
+}
+
+static int64_t shut_down_tls(struct co__op *op)
+{
+    int64_t error = check_usable(session_of(op));
+    if (error)
+        return error;
+    say_goodbye(session_of(op));
+    error = flush_tls(op);
+    return error ? error : co__socket_kind.shutdown(op);
+}
+
+/* Peeking takes in any session tickets, which would make the kernel reset the connection if they
+ * were left unread. */
+static void close_tls(co_io *io)
+{
+    struct session *self = io->state;
+    if (!check_usable(self)) {
+        say_goodbye(self);
+        SSL_peek(self->ssl, &(char){0}, 1);
+        ERR_clear_error();
+    }
+    send_held(self);
+    SSL_free(self->ssl);
+    free(self->held);
+    free(self);
+}
+
+static const struct co__kind tls_kind = {.read = read_tls,
+                                         .write = write_tls,
+                                         .writev = writev_tls,
+                                         .flush = flush_tls,
+                                         .shutdown = shut_down_tls,
+                                         .close = close_tls};
+
+/* Handshakes */
+
+static bool expect_host(SSL *ssl, const char *host)
+{
+    if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), host))
+        return true;
+    SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    return SSL_set1_host(ssl, host) && SSL_set_tlsext_host_name(ssl, host);
+}
+
+/* To OpenSSL, an empty host means any, and one that starts with a dot any below it. */
+static bool is_host(const char *host)
+{
+    return host && *host && *host != '.' && strlen(host) <= TLSEXT_MAXLEN_host_name;
+}
+
+static int set_up(struct session *self, const struct co__io_call *call, bool is_client)
+{
+    if (!call->other || (is_client && !is_host(call->data)))
+        return -EINVAL;
+    self->ssl = SSL_new(co_tls_context(call->other));
+    BIO *bio = self->ssl ? new_socket_bio(self) : NULL;
+    if (!bio)
+        return -ENOMEM;
+    SSL_set_bio(self->ssl, bio, bio);
+    if (!is_client) {
+        SSL_set_accept_state(self->ssl);
+        return 0;
+    }
+    /* A server's settings verify nobody, so they must not be used to connect. */
+    if (SSL_is_server(self->ssl))
+        return -EINVAL;
+    SSL_set_connect_state(self->ssl);
+    return expect_host(self->ssl, call->data) ? 0 : -ENOMEM;
+}
+
+/* The co_io stops being plain even if this fails, so that no secret is written in the clear. */
+static int begin(const struct co__io_call *call, bool is_client)
+{
+    co_io *io = call->io;
+    if (io->kind != &co__socket_kind)
+        return -ENOTSOCK;
+    if (io->lanes[CO__READING] || io->leftovers)
+        return -EBUSY;
+    struct session *self = calloc(1, sizeof *self);
+    if (!self)
+        return -ENOMEM;
+    self->fd = io->fd;
+    io->kind = &tls_kind;
+    io->state = self;
+    self->error = set_up(self, call, is_client);
+    ERR_clear_error();
+    return self->error;
+}
+
+static int64_t shake_hands(struct co__op *op, int answer, bool is_client)
+{
+    if (answer < 0)
+        return op->asked ? (session_of(op)->error = answer) : answer;
+    int64_t error = op->asked ? 0 : begin(op->call, is_client);
+    if (error)
+        return error;
+    struct session *self = session_of(op);
+    clear_errors();
+    int result = SSL_do_handshake(self->ssl);
+    if (result != 1)
+        return wait_or_fail(op, result);
+    error = flush_tls(op);
+    self->is_established = error != CO__ASKED;
+    return error == CO__ASKED ? error : 0;
+}
+
+static int64_t step_connect(struct co__op *op, int answer) { return shake_hands(op, answer, true); }
+static int64_t step_accept(struct co__op *op, int answer) { return shake_hands(op, answer, false); }
+
+const struct co__op_type co__tls_connect_type = {
+    .lane = CO__WRITING, .size = sizeof(struct co__op), .step = step_connect};
+const struct co__op_type co__tls_accept_type = {
+    .lane = CO__WRITING, .size = sizeof(struct co__op), .step = step_accept};
+
+const char *co_tls_error(const co_io *io)
+{
+    return io && io->kind == &tls_kind ? ((const struct session *)io->state)->complaint : NULL;
+}
+
+SSL *co_tls_session(const co_io *io)
+{
+    return io && io->kind == &tls_kind ? ((const struct session *)io->state)->ssl : NULL;
+}
