@@ -1,0 +1,107 @@
+/* files.c: files, and sending them. */
+#include "fixture.h"
+#include <sys/stat.h>
+
+CO_TEST(a_file_is_written_synced_and_read_back)
+{
+    enum { SIZE = 300000 };
+    char path[] = "/tmp/cawait-XXXXXX", *bytes = new_pattern(SIZE);
+    close(mkstemp(path));
+    co_io *file;
+    struct stat status;
+    CO_CHECK_EQ(co_await co_open(&file, path, O_WRONLY, 0), 0);
+    CO_CHECK(fcntl(co_io_fd(file), F_GETFD) & FD_CLOEXEC);
+    CO_CHECK_EQ(co_await co_write_at(file, bytes + 1000, SIZE - 1000, 1000), SIZE - 1000);
+    CO_CHECK_EQ(co_await co_write(file, bytes, 400), 400);
+    struct iovec pieces[] = {{bytes + 400, 100}, {bytes + 500, 500}};
+    CO_CHECK_EQ(co_await co_writev(file, pieces, 2), 600);
+    CO_CHECK_EQ(co_await co_file_sync(file), 0);
+    CO_CHECK(co_await co_file_stat(file, &status) == 0 && status.st_size == SIZE);
+    CO_CHECK_EQ(co_await co_read(file, bytes, 1), -EBADF);
+    co_close(file);
+
+    CO_CHECK_EQ(co_await co_open(&file, path, O_RDONLY, 0), 0);
+    posix_fadvise(co_io_fd(file), 0, 0, POSIX_FADV_DONTNEED); /* so that a helper has to read it */
+    CO_CHECK_EQ(co_await co_read_at(file, bytes, SIZE, 7), SIZE - 7);
+    check_pattern(bytes, 7, SIZE - 7);
+    CO_CHECK_EQ(co_await co_read_at(file, bytes, 1, SIZE), 0);
+    CO_CHECK_EQ(co_await co_read_at(file, bytes, 1, -1), -EINVAL);
+    CO_CHECK_EQ(co_await drain(file, 0), SIZE);
+    co_close(file);
+    CO_CHECK(co_await co_stat(path, &status) == 0 && status.st_size == SIZE && unlink(path) == 0);
+    CO_CHECK_EQ(co_await co_stat(path, &status), -ENOENT);
+    CO_CHECK_EQ(co_await co_open(&file, path, O_RDONLY, 0), -ENOENT);
+    CO_CHECK(!file);
+    free(bytes);
+}
+
+CO_TEST(a_full_disk_is_an_error)
+{
+    co_io *full;
+    CO_CHECK_EQ(co_await co_open(&full, "/dev/full", O_WRONLY, 0), 0);
+    CO_CHECK_EQ(co_await co_write(full, "x", 1), -ENOSPC);
+    CO_CHECK_EQ(co_await co_write_at(full, "x", 1, 0), -ENOSPC);
+    co_close(full);
+}
+
+CO_TEST(a_fifo_waits_for_its_writer_in_read_and_not_in_open)
+{
+    char path[64], byte;
+    snprintf(path, sizeof path, "/tmp/cawait-fifo-%d", getpid());
+    CO_CHECK_EQ(mkfifo(path, 0600), 0);
+    pair ends;
+    CO_CHECK_EQ(co_await co_open(&ends.near, path, O_WRONLY, 0), -ENXIO);
+    CO_CHECK_EQ(co_await co_open(&ends.far, path, O_RDONLY, 0), 0);
+    CO_CHECK_EQ(co_await co_timeout(co_ms(2), co_read(ends.far, &byte, 1)), -ETIMEDOUT);
+    CO_CHECK(co_await co_open(&ends.near, path, O_WRONLY, 0) == 0 && unlink(path) == 0);
+    CO_CHECK_EQ(co_await co_read_at(ends.far, &byte, 1, 0), -ESPIPE);
+    co_detach(co_spawn(pour(ends.near, 100000)));
+    CO_CHECK_EQ(co_await drain(ends.far, 0), 100000);
+    co_close(ends.far);
+}
+
+CO_TEST(a_file_is_sent_to_every_kind_of_stream_up_to_its_end)
+{
+    enum { SIZE = 6 * MEBIBYTE };
+    co_io *file = new_file(SIZE);
+    for (int kind = 0; kind < STREAM_KINDS; kind++) {
+        pair ends = co_await make_pair(kind);
+        co_job(size_t) reader = co_spawn(drain(ends.far, 3));
+        CO_CHECK_EQ(co_await co_send_file(ends.near, file, 3, SIZE / 2), SIZE / 2);
+        CO_CHECK_EQ(co_await co_send_file(ends.near, file, SIZE / 2 + 3, SIZE_MAX), SIZE / 2 - 3);
+        CO_CHECK_EQ(co_await co_send_file(ends.near, ends.far, 0, 1), -ESPIPE);
+        co_close(ends.near);
+        CO_CHECK_EQ(co_await reader, SIZE - 3);
+        co_close(ends.far);
+    }
+    co_close(file);
+}
+
+CO_TEST(a_file_is_sent_to_a_file_even_one_that_appends)
+{
+    enum { SIZE = 200000 };
+    co_io *file = new_file(SIZE), *copy = new_file(0);
+    CO_CHECK_EQ(co_await co_send_file(copy, file, 0, 1000), 1000);
+    CO_CHECK_EQ(fcntl(co_io_fd(copy), F_SETFL, O_APPEND), 0);
+    CO_CHECK_EQ(co_await co_send_file(copy, file, 1000, SIZE), SIZE - 1000);
+    CO_CHECK_EQ(lseek(co_io_fd(copy), 0, SEEK_SET), 0);
+    CO_CHECK_EQ(co_await drain(copy, 0), SIZE);
+    close_pair((pair){file, copy});
+}
+
+CO_TEST(sending_goes_on_when_the_file_is_closed)
+{
+    enum { SIZE = 2 * MEBIBYTE };
+    int before = count_descriptors();
+    co_io *file = new_file(SIZE);
+    pair ends = co_await make_pair(UNIX_SOCKET);
+    co_job(ssize_t) sender = co_spawn(co_send_file(ends.near, file, 0, SIZE));
+    co_await co_pause();
+    co_close(file);
+    co_job(size_t) reader = co_spawn(drain(ends.far, 0));
+    CO_CHECK_EQ(co_await sender, SIZE);
+    co_close(ends.near);
+    CO_CHECK_EQ(co_await reader, SIZE);
+    co_close(ends.far);
+    CO_CHECK_EQ(count_descriptors(), before);
+}
