@@ -1,0 +1,3 @@
+module go_io
+
+go 1.23
