@@ -102,7 +102,8 @@ struct co_fiber {
 
     uintptr_t thread; /* the serial of the thread that started it, or 0 */
     void *(*fn)(void *);
-    void *value; /* fn's argument, and then its result */
+    void *value;               /* fn's argument, and then its result */
+    struct co__fiber_job *job; /* if it is scheduled */
     struct co__stack *stack;
     struct co__fiber_local *locals;
     struct co__fiber_tools *tools; /* null unless a sanitizer or Valgrind is watching */
@@ -191,6 +192,20 @@ CO__INLINE void *co_fiber_switch(co_fiber *target, void *in)
         return co__jump(&self->place, co__fiber_replace(self, target), in);
 #endif
     return co__fiber_switch(target, in);
+}
+
+/* Hands a task to the scheduled fiber's job, if a bare jump will do; false if it will not. */
+CO__INLINE bool co__fiber_waited(co_handle task)
+{
+#ifdef CO__JUMP_INLINE
+    co_fiber *self = co__thread.fiber;
+    if (CO__JUMP_INLINE && self && self->scheduled && task && co__fiber_is_plain(self)) {
+        self->frame.wait.child = task;
+        co__jump(&self->place, co__fiber_leave(self, CO__SUSPENDED), NULL);
+        return true;
+    }
+#endif
+    return (void)task, false;
 }
 
 CO__INLINE bool co__fiber_is_closing(void) { return co__thread.fiber && co__thread.fiber->closing; }

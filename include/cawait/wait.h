@@ -3,6 +3,7 @@
 #define CAWAIT_WAIT_H
 
 #include "duration.h"
+#include "fiber.h"
 #include "types.h"
 
 CO_BEGIN_DECLS
@@ -44,7 +45,7 @@ CO_BEGIN_DECLS
  * Under a fiber that the scheduler runs, it suspends that fiber. Outside any loop, it runs this
  * thread's loop until the answer comes, and leaves other jobs as they are. Anywhere else it aborts,
  * as it does if the task throws. */
-#define co_wait(...) co__value_after(co__wait, __VA_ARGS__)
+#define co_wait(...) co__value_after(co__wait_here, __VA_ARGS__)
 
 /* Runs this thread's loop until the task ends, then cancels and awaits the jobs that are left, and
  * gives the task's value. Aborts inside a job, and if the task throws. */
@@ -80,6 +81,11 @@ struct co__any_wait {
 /* Each returns its task, finished. */
 CO_API co_handle co__wait(co_handle task);
 CO_API co_handle co__run(co_handle task);
+
+CO__INLINE co_handle co__wait_here(co_handle task)
+{
+    return co__fiber_waited(task) ? task : co__wait(task);
+}
 
 CO_API void *co__job_as_task(void *job, size_t size, size_t align);
 CO_API void *co__duration_as_task(const void *duration);

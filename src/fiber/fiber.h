@@ -5,10 +5,6 @@
 #include "fiber/stack.h"
 #include <cawait/fiber.h>
 
-/* co__thread.stack_base in a scheduled fiber, while no trampoline is running on its stack. Such
- * code takes its context from the fiber's frame. */
-enum { CO__FIBER_BASE = 1 };
-
 /* How the sanitizers and Valgrind know one stack. */
 struct co__fiber_tools {
     const void *bottom;

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -68,6 +69,13 @@ void co__pages_release(char *pages, size_t size, unsigned mappings)
 }
 
 void co__pages_discard(char *pages, size_t size) { madvise(pages, size, MADV_DONTNEED); }
+
+uint64_t co__page_faults(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt ? (uint64_t)usage.ru_minflt + (uint64_t)usage.ru_majflt : 0;
+}
 
 /* qemu-user accepts the advice and does nothing, so have the kernel try to read a path there. */
 static bool is_unreadable(const char *address)

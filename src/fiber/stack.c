@@ -14,6 +14,7 @@ enum {
     CHUNK_SLOTS = 64,
     CHUNK_BYTES = 64 << 20, /* fewer slots where they would exceed this */
     WARM_BYTES = 16 << 20,  /* of stacks that a cache keeps as they are, for each size */
+    TRIM_BYTES = 2 << 20,   /* of those beyond, that are trimmed at a time */
     CACHED_STACKS = 1024,
     CACHE_LINE = 64,
     COLOURS = 29
@@ -160,6 +161,19 @@ struct co__stack *co__stack_get(struct co__stack_cache *cache, size_t size)
     return stack;
 }
 
+/* Leaves a batch of cached stacks only their top pages. That is a system call each, but a stack can
+ * have grown only by a page fault, and a program in a steady state has none. */
+__attribute__((noinline)) static void trim(struct co__stack *stack)
+{
+    uint64_t faults = co__page_faults();
+    size_t size = class_size(stack->size_class);
+    for (size_t done = 0; done < TRIM_BYTES; done += size, stack = stack->next) {
+        if (!faults || stack->trimmed_at != faults)
+            co__pages_discard(stack->low, size);
+        stack->trimmed_at = faults;
+    }
+}
+
 void co__stack_put(struct co__stack_cache *cache, struct co__stack *stack)
 {
     unsigned size_class = stack->size_class;
@@ -169,8 +183,9 @@ void co__stack_put(struct co__stack_cache *cache, struct co__stack *stack)
     }
     stack->next = cache->first[size_class];
     cache->first[size_class] = stack;
-    if (co__unlikely(++cache->count[size_class] * (uint64_t)class_size(size_class) > WARM_BYTES))
-        co__pages_discard(stack->low, class_size(size_class));
+    uint64_t bytes = ++cache->count[size_class] * (uint64_t)class_size(size_class);
+    if (co__unlikely(bytes > WARM_BYTES) && bytes % TRIM_BYTES == 0)
+        trim(stack);
 }
 
 void co__stack_cache_flush(struct co__stack_cache *cache)

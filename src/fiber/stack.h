@@ -17,6 +17,7 @@ struct co__stack {
     struct co__chunk *chunk; /* null if the memory is the caller's */
     struct co__stack *next;  /* in a cache */
     unsigned size_class;
+    uint64_t trimmed_at; /* co__page_faults when it last had only its top page; 0 if unknown */
 };
 
 /* One thread's free stacks. */

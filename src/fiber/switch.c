@@ -38,7 +38,7 @@ void co__fiber_start(co_fiber *fiber)
     if (co__unlikely(!thread))
         co__fiber_fatal(fiber, "no memory to start a fiber on this thread");
     fiber->thread = co__thread.serial;
-    if (thread->plain && !fiber->scheduled)
+    if (thread->plain)
         fiber->plain_on = co__thread.serial;
     co__place_set(&fiber->place, co__first_place(fiber_main, fiber->stack->low, fiber));
 }

@@ -21,6 +21,9 @@ bool co__pages_guard(char *guard, size_t usable, unsigned *mappings);
 /* Gives pages' memory back. They stay usable, and read as zeros. */
 void co__pages_discard(char *pages, size_t size);
 
+/* A count that is the same twice only if no page got memory in between; 0 if there is none. */
+uint64_t co__page_faults(void);
+
 /* Arranges for co__fiber_thread_free(thread) when this thread ends. */
 bool co__fibers_free_at_exit(struct co__fiber_thread *thread);
 

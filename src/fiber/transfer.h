@@ -88,6 +88,13 @@ static inline bool co__has_shadow_stack(void)
 #endif
 }
 
+/* The context of fiber code that is in no task's step: that of the scheduled fiber above it. */
+CO__INLINE struct co__context *co__fiber_context(void)
+{
+    co_handle job = (co_handle)co__thread.fiber_job;
+    return job ? job->context : NULL;
+}
+
 /* Jumps from the stack of `from` to that of co__thread.fiber; null is the thread's own stack.
  * `owner` is the fiber whose `place` receives ours. */
 CO__INLINE void *co__transfer(co_fiber *from, co_fiber *owner, struct co__place to, void *value)
@@ -97,7 +104,8 @@ CO__INLINE void *co__transfer(co_fiber *from, co_fiber *owner, struct co__place 
     struct co__exceptions exceptions = *co__thread.exceptions;
     bool handling = exceptions.caught || exceptions.uncaught, watched = owner->tools != NULL;
     co__thread.stack_base = 0;
-    co__thread.context = NULL;
+    if (stack_base)
+        co__thread.context = co__fiber_context();
     if (co__unlikely(handling))
         *co__thread.exceptions = (struct co__exceptions){0};
 #ifdef _WIN32
@@ -119,7 +127,8 @@ CO__INLINE void *co__transfer(co_fiber *from, co_fiber *owner, struct co__place 
     if (co__unlikely(handling))
         *co__thread.exceptions = exceptions;
     co__thread.stack_base = stack_base;
-    co__thread.context = stack_base == CO__FIBER_BASE ? from->frame.context : context;
+    if (stack_base)
+        co__thread.context = context;
     return value;
 }
 

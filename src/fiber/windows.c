@@ -44,6 +44,8 @@ void co__pages_discard(char *pages, size_t size)
         co__fatal("no memory to keep a fiber's stack");
 }
 
+uint64_t co__page_faults(void) { return 0; }
+
 static LONG WINAPI on_exception(EXCEPTION_POINTERS *exception)
 {
     const EXCEPTION_RECORD *record = exception->ExceptionRecord;

@@ -13,18 +13,9 @@ CO__JUMPS co_handle co__fiber_wait(co_handle task)
 {
     struct co__fiber_job *job = co__thread.fiber_job;
     co_fiber *self = job->innermost = co__thread.fiber;
-    job->task = task;
+    job->fiber->frame.wait.child = task;
     co__transfer(self, job->fiber, co__fiber_leave(job->fiber, CO__SUSPENDED), NULL);
     return task;
-}
-
-static void *fiber_body(void *state)
-{
-    struct co__fiber_job *job = state;
-    co__thread.context = job->fiber->frame.context;
-    co__thread.stack_base = CO__FIBER_BASE;
-    job->fiber->fn = job->fn; /* for messages */
-    return job->fn(job->arg);
 }
 
 static void start(struct co__fiber_job *job)
@@ -34,6 +25,7 @@ static void start(struct co__fiber_job *job)
     job->executor = co__thread.context ? co__thread.context->executor : NULL;
     job->float_control = co__float_control();
     job->thread_errno = &errno;
+    job->plain_on = job->fiber->plain_on;
 }
 
 /* Until it waits, yields or ends. `outside` is the executor's floating-point control. */
@@ -41,8 +33,9 @@ CO__INLINE void run_fiber(struct co__fiber_job *job, uint64_t outside)
 {
     struct co__fiber_job *outer = co__thread.fiber_job;
     co_fiber *self = co__thread.fiber, *fiber = job->fiber, *innermost = job->innermost;
-    job->task = NULL;
     job->innermost = fiber;
+    fiber->frame.wait.child = NULL;
+    fiber->plain_on = job->plain_on;
     if (co__unlikely(job->float_control != outside))
         co__set_float_control(job->float_control);
     int outside_errno = *job->thread_errno;
@@ -52,6 +45,8 @@ CO__INLINE void run_fiber(struct co__fiber_job *job, uint64_t outside)
     co__transfer(self, fiber, co__fiber_enter(fiber, innermost), NULL);
 
     co__thread.fiber_job = outer;
+    fiber->plain_on = UINTPTR_MAX; /* so that nobody else can resume it */
+    job->task = fiber->frame.wait.child;
     job->own_errno = *job->thread_errno;
     *job->thread_errno = outside_errno;
     job->float_control = co__float_control();
@@ -105,7 +100,7 @@ CO__JUMPS static co_handle step(co_handle frame)
     else if (co__unlikely(fiber->thread != co__thread.serial))
         return requeue(job); /* its task finished on another thread */
 
-    fiber->frame.context = co__thread.context;
+    frame->context = co__thread.context;
     for (uint64_t outside = co__float_control();;) {
         run_fiber(job, outside);
         co_handle task = job->task;
@@ -156,7 +151,6 @@ void co__fiber_interrupt(struct co__fiber_job *job)
     if (job->frame.status == CO__AWAITING) {
         job->frame.point = REQUEUED;
         job->frame.status = CO__SUSPENDED;
-        job->frame.context = job->fiber->frame.context;
         co_wake(&job->frame);
     }
 }
@@ -165,7 +159,7 @@ void co__fiber_interrupt(struct co__fiber_job *job)
 static void withdraw(co_handle frame)
 {
     co_fiber *fiber = (co_fiber *)frame;
-    struct co__fiber_job *job = fiber->value;
+    struct co__fiber_job *job = fiber->job;
     if (fiber->thread != co__thread.serial)
         co__fiber_fatal(fiber, "destroyed a scheduled fiber that belongs to another thread");
     if (job->frame.status == CO__RUNNING)
@@ -192,14 +186,11 @@ static struct co__fiber_job *adopt(co_fiber *fiber)
     job->result = NULL;
     job->fiber = job->innermost = fiber;
     job->task = NULL;
-    job->fn = fiber->fn;
-    job->arg = fiber->value;
     job->own_errno = 0;
     job->hooks_off = 0;
     fiber->frame.type = &scheduled_type;
     fiber->scheduled = true;
-    fiber->fn = fiber_body;
-    fiber->value = job;
+    fiber->job = job;
     return job;
 }
 

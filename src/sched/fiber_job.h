@@ -6,14 +6,13 @@
 #include <cawait/fiber_job.h>
 
 struct co__fiber_job {
-    struct co__frame frame;
+    struct co__frame frame; /* its context is kept up to date, for the fiber's code */
     void *result;
     co_fiber *fiber;       /* null once it has ended or been destroyed */
     co_fiber *innermost;   /* the one to go on with: it, or a fiber that it resumed */
     co_handle task;        /* what that is waiting for, or null */
     co_executor *executor; /* one that leads back to the fiber's thread */
-    void *(*fn)(void *);
-    void *arg;
+    uintptr_t plain_on;    /* the fiber's, which has it only while it runs */
     uint64_t float_control;
     int *thread_errno, own_errno;
     unsigned hooks_off; /* co_hooks_off calls in force, and one more inside a hook */
