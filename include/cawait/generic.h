@@ -43,7 +43,7 @@ struct co_fiber;
                         co__is_kind((co__kind)0, co_generator_tag) ||                              \
                         co__is_kind((co__kind)0, co_stream_tag),                                   \
                     "expected a handle, task, generator, stream or fiber");                        \
-        (co_handle)(void *)co__coroutine;                                                          \
+        (co_handle)(void *) co__coroutine;                                                         \
     })
 
 #else
