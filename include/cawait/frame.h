@@ -156,7 +156,7 @@ struct co__thread_state {
     bool dispatching;                  /* an executor is running a job on this thread */
     bool in_hook;               /* inside the await_suspend of a wait that can be cancelled */
     void *cached[CO__CLASSES];  /* free frames by size class, linked by their first word */
-    uint16_t room[CO__CLASSES]; /* how many more each list takes */
+    unsigned room[CO__CLASSES]; /* how many more each list takes */
 };
 CO_API extern CO__THREAD_LOCAL struct co__thread_state co__thread;
 

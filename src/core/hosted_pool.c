@@ -78,7 +78,7 @@ static void *refill(struct pool *pool, size_t index)
     if (blocks && pool) {
         pool->spills[index] = 0;
         co__thread.cached[index] = blocks->next;
-        co__thread.room[index] = (uint16_t)(capacity(index) - count);
+        co__thread.room[index] = capacity(index) - count;
     }
     return blocks;
 }
@@ -89,7 +89,7 @@ static void spill(struct pool *pool, size_t index, struct co__block *block)
     if (pool && pool->spills[index] < SPILLS_IN_A_BURST) {
         pool->spills[index]++;
         co__thread.cached[index] = co__slab_return(index, block, capacity(index) / 2 + 1);
-        co__thread.room[index] = (uint16_t)(capacity(index) / 2);
+        co__thread.room[index] = capacity(index) / 2;
     } else {
         co__thread.cached[index] = co__slab_return(index, block, UINT_MAX);
         co__thread.room[index] = pool ? BATCH : 0;

@@ -43,7 +43,7 @@ typedef struct Local {
     unsigned loops_outside, labels_before, back_labels_before;
     Block *lasts_through;    /* the loop or defer that keeps it live longest */
     struct Suspension *join; /* as in Site, for a variable with a cleanup */
-    bool is_used, is_read, is_modified, escapes, is_initializing, is_conditional;
+    bool is_used, is_read, is_modified, escapes, is_initializing;
 } Local;
 
 typedef struct Suspension {

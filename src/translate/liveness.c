@@ -24,7 +24,6 @@ static struct {
     VECTOR(Block *) loops;
     VECTOR(Local *) pending; /* mentioned by code that has not run yet */
     unsigned postponed; /* inside a statement expression that runs after the awaits beside it */
-    unsigned conditional;
 } state;
 
 static void walk(Node *node);
@@ -90,7 +89,6 @@ static Local *new_temporary(Node *node, Type *type, const char *reason)
     Local *local = new_local(node, type, state.block);
     local->name = textf("co__%u", ++state.serial);
     local->is_used = local->is_read = local->is_modified = true;
-    local->is_conditional = state.conditional;
     local->reason = reason;
     return local;
 }
@@ -147,17 +145,15 @@ static void walk_and_flush(Node *node)
 static void as_full_expression(Node *node, void (*visit)(Node *))
 {
     size_t mark = state.pending.count;
-    unsigned conditional = state.conditional, start = state.statement_start;
+    unsigned start = state.statement_start;
     if (!state.postponed)
         state.statement_start = state.now;
-    state.conditional = 0;
     if (suspends(node))
         open_block();
     visit(node);
     flush(mark);
     if (suspends(node))
         close_block();
-    state.conditional = conditional;
     state.statement_start = start;
 }
 
@@ -212,13 +208,6 @@ static void access_variable(Local *local, Access access)
 
 static void access_place(Node *node, Access access);
 
-static void access_alternative(Node *parent, Node *alternative, Access access)
-{
-    state.conditional += suspends(parent);
-    access_place(alternative, access);
-    state.conditional -= suspends(parent);
-}
-
 static void access_literal(Node *node, Access access)
 {
     walk(node->b);
@@ -255,12 +244,12 @@ static void access_place(Node *node, Access access)
         access_literal(node, access);
     } else if (node->kind == N_CHOOSE) {
         walk(node->c);
-        access_alternative(node, node->a, access);
-        access_alternative(node, node->d, access);
+        access_place(node->a, access);
+        access_place(node->d, access);
     } else if (node->kind == N_GENERIC) {
         walk(node->a);
         for (Node *each = node->a->sibling; each; each = each->sibling)
-            access_alternative(node, each->b, access);
+            access_place(each->b, access);
     } else {
         walk_kind(node);
     }
@@ -343,10 +332,8 @@ static void walk_branching(Node *node)
     walk_and_flush(node->a);
     if (node->kind != N_COMMA)
         site_of(node)->value = new_result(node->a, first ? &int_type : value_type(node->a->type));
-    state.conditional += node->kind != N_COMMA;
     walk(first);
     walk(second);
-    state.conditional -= node->kind != N_COMMA;
 }
 
 static void walk_block_value(Node *node)

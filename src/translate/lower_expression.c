@@ -9,6 +9,16 @@
  */
 #include "translate/lowering.h"
 
+enum { MAX_CLEARED_DEPTH = 16 };
+
+/* A part of the current prelude that may not run. */
+typedef struct Branch {
+    const struct Branch *outer;
+    Code *when_skipped;
+} Branch;
+
+static const Branch *innermost_branch;
+
 static void hoist(Node *node);
 
 const char *lvalue_of(const Local *local)
@@ -18,9 +28,13 @@ const char *lvalue_of(const Local *local)
 
 void declare_temporary(Local *local)
 {
-    if (local && local->home != IN_FRAME)
-        put_into(lowering.temporaries, local->is_conditional ? "%T %v = {0};" : "%T %v;", local,
-                 local);
+    if (!local || local->home == IN_FRAME)
+        return;
+    put_into(lowering.temporaries, "%T %v;", local, local);
+    /* It is never read if its branch is skipped, but gcc cannot always tell. */
+    const Branch *branch = innermost_branch;
+    for (int depth = 0; branch && depth < MAX_CLEARED_DEPTH; depth++, branch = branch->outer)
+        put_into(branch->when_skipped, "__builtin_memset(&%v, 0, sizeof %v);", local, local);
 }
 
 /* gcc keeps a struct in registers only if it is assigned, but not every struct can be. */
@@ -49,8 +63,11 @@ static void hoist_unless(Code *skip, Node *node)
     if (!suspends(node))
         return;
     unsigned label = ++lowering.serial;
-    put("if (%c) goto co__skip_%u;", skip, label);
+    Branch branch = {innermost_branch, new_code()};
+    put("if (%c) {%c goto co__skip_%u; }", skip, branch.when_skipped, label);
+    innermost_branch = &branch;
     hoist(node);
+    innermost_branch = branch.outer;
     put("co__skip_%u:;", label);
 }
 
@@ -126,8 +143,11 @@ void put_prelude(Node *node)
     if (!suspends(node))
         return;
     Code *outer = lowering.temporaries;
+    const Branch *outer_branch = innermost_branch;
     lowering.temporaries = put_gap();
+    innermost_branch = NULL;
     hoist(node);
+    innermost_branch = outer_branch;
     lowering.temporaries = outer;
 }
 

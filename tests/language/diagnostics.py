@@ -172,6 +172,7 @@ QUIET = [
     task("for (;;) { co_await number(); co_detach(co_spawn(borrow(&n))); }"),
     plain("sleep(1); co_task(int) t = number(); if (t) co_destroy(t);"),
     "int thing_await_all(thing *);",
+    "co_task(void) f(co_job(int) j) { (co_await co_pause() == 0 && co_await j == 0) ? (void)0 : exit(1); }",
     "#define SAME(a, b) ((a) == (b))\n#define NOTHING(x) (x)\n"
     + task("if (SAME(n, n)) NOTHING(co_await number()); switch (n) { case 0: n++;\n/* fall through */\ncase 1: n--; }"),
     "int f(int n) { co_defer n++; switch (n) { case 0: return 1; default: return 2; } }",
