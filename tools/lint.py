@@ -8,7 +8,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -26,6 +26,16 @@ BELOW: dict[str, list[str]] = {
     "ucontext": ["fiber", "interpose"],
     "translate": [],
     "driver": ["translate"],
+}
+# The layer of each header in include/cawait.
+HEADERS = {
+    "core": "bridge context core editor frame generic lowered sequence types",
+    "fiber": "fiber jump",
+    "loop": "duration executor guard loop",
+    "sched": "fiber_job gather job pool scope testing timers wait",
+    "sync": "channel event future gate locks select sync waiter",
+    "io": "file foreign io io_wait net process reader serve",
+    "tls": "tls",
 }
 
 KEYWORD = re.compile(
@@ -89,18 +99,30 @@ def reachable(layer: str) -> set[str]:
     return {layer}.union(*map(reachable, BELOW[layer]))
 
 
+def layer_of(name: str) -> str | None:
+    """From a path under src/ or include/. None for anybody else's header."""
+    folder, _, rest = name.partition("/")
+    if folder != "cawait":
+        return folder if folder in BELOW else None
+    return next((layer for layer in HEADERS if Path(rest).stem in HEADERS[layer].split()), None)
+
+
+def layer_faults(file: Path) -> Iterator[str]:
+    layer = layer_of("/".join(file.parts[1:]))
+    if not layer:
+        yield "has no layer; give it one in tools/lint.py"
+        return
+    for name in re.findall(r'^#\s*include\s*["<](?:\.\./)*(.*?)[">]', file.read_text(), re.MULTILINE):
+        is_sibling = (file.parent / name).exists() and "/" not in name
+        included = layer_of(f"{file.parent.name}/{name}" if is_sibling else name)
+        if name == "cawait.h" or included and included not in reachable(layer):
+            yield f"includes {name}, which is not in or below the {layer} layer"
+
+
 def check_layers(files: list[Path]) -> bool:
-    faults = []
-    for file in having(files, ".c", ".h", ".S"):
-        if file.parts[0] not in ("src", "include"):
-            continue
-        if file.parts[0] == "src" and file.parts[1] not in BELOW:
-            faults.append(f"{file}: its folder has no place among the layers in tools/lint.py")
-            continue
-        allowed = reachable(file.parts[1]) if file.parts[0] == "src" else set()
-        for folder in re.findall(r'#\s*include\s*["<](?:\.\./)*(\w+)/', file.read_text()):
-            if folder in BELOW and folder not in allowed:
-                faults.append(f"{file}: includes src/{folder}, which is not below it")
+    layered = [file for file in files if str(file).startswith(("src/", "include/cawait/"))]
+    sources = having(layered, ".c", ".h", ".hpp", ".S")
+    faults = [f"{file}: {fault}" for file in sources for fault in layer_faults(file)]
     for fault in faults:
         print(fault)
     return not faults
