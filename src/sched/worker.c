@@ -108,6 +108,7 @@ static co_handle take_in_turn(struct co__worker *worker, unsigned pick)
         return rescue(worker);
     switch (pick % ROUND) {
     case 3: return take(&pool->incoming);
+    case 1:
     case 7: return take(&worker->woken);
     case 9: return take(&worker->pinned);
     case 11: return co__deque_pop(&worker->deque);

@@ -1,0 +1,191 @@
+/* executors.c: moving between executors, a loop on each thread, and an executor of the user's. */
+#include "common.h"
+
+static co_task(co_executor *) where(void)
+{
+    co_await co_us(100);
+    co_return co_current_executor();
+}
+
+CO_TRACKED_TEST(via_runs_elsewhere_and_comes_back)
+{
+    pthread_t home = this_thread();
+    co_pool *pool = co_pool_new(2);
+    co_defer co_pool_free(pool);
+    CO_CHECK_EQ(co_await co_via(pool, where()), pool);
+    CO_CHECK_EQ(co_await co_via(pool, co_via(co_loop_current(), where())), co_loop_current());
+    CO_CHECK_EQ(co_await thrown_by(co_via(pool, fail(4))), 4);
+    CO_CHECK_EQ(co_await co_timeout(co_ms(1), co_via(pool, co_forever())), -ETIMEDOUT);
+    CO_CHECK(pthread_equal(this_thread(), home));
+}
+
+static co_task(int) move_inside(co_pool *pool)
+{
+    co_await pool;
+    co_return co_await co_forever();
+}
+
+CO_TRACKED_TEST(a_job_that_moves_wakes_and_spawns_there_until_it_moves_back)
+{
+    pthread_t home = this_thread();
+    co_loop *loop = co_loop_current();
+    co_pool *pool = co_pool_new(2);
+    co_executor *found = NULL;
+    CO_CHECK_EQ(co_await co_timeout(co_ms(1), move_inside(pool)), -ETIMEDOUT);
+    CO_CHECK(!pthread_equal(this_thread(), home));
+    CO_CHECK_EQ(co_await co_spawn(where()), pool);
+    co_scope (s) {
+        co_spawn_in(s, co_into(&found, where()));
+        co_await loop;
+    }
+    CO_CHECK_EQ(found, pool);
+    CO_CHECK(pthread_equal(this_thread(), home));
+    co_pool_free(pool);
+    CO_CHECK_EQ(co_await co_pause(), 0);
+}
+
+static co_task(int) move_for_good(co_pool *pool)
+{
+    co_await co_move_to(pool);
+    co_return co_await give_after(1, 8);
+}
+
+CO_PLAIN_TEST(run_waits_for_a_task_that_ends_elsewhere)
+{
+    co_pool *pool = co_pool_new(1);
+    CO_CHECK_EQ(co_run(move_for_good(pool)), 8);
+    co_pool_free(pool);
+}
+
+static co_task(int) cancel_and_await(co_job(int) job)
+{
+    co_cancel(job);
+    co_return co_await job;
+}
+
+static co_task(void) detach(co_job(int) job)
+{
+    co_detach(job);
+    co_return;
+}
+
+CO_TRACKED_TEST(another_thread_may_cancel_await_or_detach_a_loops_job)
+{
+    co_pool *pool = co_pool_new(1);
+    co_defer co_pool_free(pool);
+    for (int i = 0; i < 200; i++) {
+        co_job(int) job = i % 2 ? co_spawn(co_forever()) : co_spawn(give(-ECANCELED));
+        CO_CHECK_EQ(co_await co_via(pool, cancel_and_await(job)), -ECANCELED);
+        co_await co_via(pool, detach(co_spawn(co_us(i % 50))));
+    }
+}
+
+static co_task(int) start_and_linger(atomic_int *started, atomic_int *ended)
+{
+    atomic_fetch_add(started, 1);
+    co_return co_await linger(ended);
+}
+
+CO_TRACKED_TEST(destroying_an_awaiter_waits_for_its_job_on_another_thread)
+{
+    atomic_int started = 0, ended = 0;
+    co_pool *pool = co_pool_new(1);
+    co_defer co_pool_free(pool);
+    for (int i = 1; i <= 100; i++) {
+        co_task(int) task = co_via(pool, start_and_linger(&started, &ended));
+        co_resume(task);
+        if (i % 2)
+            spin_until(&started, i);
+        co_destroy(task);
+        CO_CHECK_EQ(ended, i);
+        co_await co_pause();
+    }
+}
+
+CO_TRACKED_TEST(work_is_spread_over_loops_in_turn)
+{
+    co_loops *loops = co_loops_new(3);
+    co_defer co_loops_free(loops);
+    CO_CHECK_EQ(co_loops_size(loops), 3);
+    for (int i = 0; i < 6; i++)
+        CO_CHECK_EQ(co_await co_via(co_loops_next(loops), where()), co_loops_at(loops, i % 3));
+}
+
+static co_task(void) hand_on(co_loops *loops, int hops, atomic_int *ended)
+{
+    co_await linger(ended);
+    if (hops > 1)
+        co_detach(co_spawn_on(co_loops_next(loops), hand_on(loops, hops - 1, ended)));
+}
+
+CO_PLAIN_TEST(loops_stop_together_though_their_last_jobs_spawn_on_each_other)
+{
+    static atomic_int ended;
+    co_test_track_frames();
+    co_loops *loops = co_loops_new(3);
+    co_detach(co_spawn_on(co_loops_next(loops), hand_on(loops, 50, &ended)));
+    co_loops_free(loops);
+    CO_CHECK_EQ(ended, 50);
+    CO_CHECK_EQ(co_test_live_frames(), 0);
+}
+
+/* A queue such as a GUI's, which the test's own thread serves. */
+enum { CAPACITY = 64 };
+
+typedef struct {
+    co_executor executor;
+    pthread_mutex_t mutex;
+    pthread_cond_t posted;
+    co_handle handles[CAPACITY];
+    unsigned head, tail;
+} gui;
+
+static void gui_post(co_executor *executor, co_handle handle)
+{
+    gui *self = (gui *)executor;
+    pthread_mutex_lock(&self->mutex);
+    self->handles[self->tail++ % CAPACITY] = handle;
+    pthread_cond_signal(&self->posted);
+    pthread_mutex_unlock(&self->mutex);
+}
+
+static void gui_run_one(gui *self)
+{
+    pthread_mutex_lock(&self->mutex);
+    while (self->head == self->tail)
+        pthread_cond_wait(&self->posted, &self->mutex);
+    co_handle handle = self->handles[self->head++ % CAPACITY];
+    pthread_mutex_unlock(&self->mutex);
+    co_executor_run(handle);
+}
+
+static co_task(void) on_gui(co_executor *executor, co_pool *pool, pthread_t thread,
+                            atomic_int *ended)
+{
+    co_detach(co_spawn(linger(ended)));
+    CO_CHECK_EQ(co_await co_spawn(where()), executor);
+    CO_CHECK_EQ(co_await co_first(co_forever(), co_via(pool, give_after(1, 0))), 1);
+    CO_CHECK_EQ(co_await co_timeout(co_ms(1), co_forever()), -ETIMEDOUT);
+    CO_CHECK(pthread_equal(this_thread(), thread));
+    note('g');
+}
+
+CO_PLAIN_TEST(jobs_scopes_and_timers_work_on_an_executor_of_ones_own)
+{
+    static const co_executor_ops ops = {.post = gui_post};
+    static gui self = {.mutex = PTHREAD_MUTEX_INITIALIZER, .posted = PTHREAD_COND_INITIALIZER};
+    static atomic_int ended;
+    co_test_track_frames();
+    co_pool *pool = co_pool_new(1);
+    co_executor_init(&self.executor, &ops);
+    co_detach(co_spawn_on(&self.executor, on_gui(&self.executor, pool, this_thread(), &ended)));
+    while (!*trail)
+        gui_run_one(&self);
+    CO_CHECK(co_executor_has_jobs(&self.executor));
+    co_executor_cancel(&self.executor);
+    while (co_executor_has_jobs(&self.executor))
+        gui_run_one(&self);
+    co_pool_free(pool);
+    CO_CHECK_EQ(ended, 1);
+    CO_CHECK_EQ(co_test_live_frames(), 0);
+}

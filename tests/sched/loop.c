@@ -1,0 +1,201 @@
+/* loop.c: the loop as a whole: inside another, across a fork, deadlocked, shuffled and watched. */
+#include "common.h"
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct {
+    pthread_t thread;
+} woken_by_thread;
+
+static void *wake_handle(void *handle)
+{
+    usleep(2000);
+    co_wake(handle);
+    return NULL;
+}
+
+static bool woken_by_thread_await_ready(woken_by_thread *self) { return (void)self, false; }
+static void woken_by_thread_await_suspend(woken_by_thread *self, co_handle handle)
+{
+    CO_CHECK_EQ(pthread_create(&self->thread, NULL, wake_handle, handle), 0);
+}
+static void woken_by_thread_await_resume(woken_by_thread *self)
+{
+    pthread_join(self->thread, NULL);
+}
+
+static co_task(void) sleep_and_be_woken(void)
+{
+    pthread_t home = this_thread();
+    co_await co_ms(2);
+    note('s');
+    co_await (woken_by_thread){0};
+    CO_CHECK(pthread_equal(this_thread(), home));
+    note('w');
+}
+
+CO_TEST(a_wake_from_another_thread_ends_the_loops_sleep)
+{
+    co_await sleep_and_be_woken();
+    CO_CHECK_STR(trail, "sw");
+}
+
+static void finished(co_handle task, void *flag)
+{
+    co_destroy(task);
+    *(bool *)flag = true;
+}
+
+CO_PLAIN_TEST(a_host_loop_needs_only_the_descriptor_and_the_timeout)
+{
+    bool done = false;
+    struct pollfd watch = {.fd = co_loop_fd(), .events = POLLIN};
+    CO_CHECK(watch.fd >= 0);
+    CO_CHECK_EQ(co_loop_timeout_ms(), -1);
+    co_detach(co_spawn(mark('j')));
+    CO_CHECK_EQ(co_loop_timeout_ms(), 0);
+    co_start(sleep_and_be_woken(), finished, &done);
+    int turns = 0;
+    for (; !done; turns++) {
+        (void)poll(&watch, 1, co_loop_timeout_ms());
+        co_loop_step();
+    }
+    CO_CHECK_STR(trail, "jsw");
+    CO_CHECK(turns < 20);
+    CO_CHECK(!co_loop_step());
+}
+
+static co_task(void) pause_for_ever(void)
+{
+    while (co_await co_pause() == 0)
+        continue;
+}
+
+CO_PLAIN_TEST(a_step_returns_though_a_job_is_always_ready)
+{
+    co_job(void) job = co_spawn(pause_for_ever());
+    CO_CHECK(co_loop_step());
+    CO_CHECK_EQ(co_loop_timeout_ns(), 0);
+    co_cancel(job);
+    co_wait(job);
+}
+
+CO_TEST(an_idle_loop_does_not_tick)
+{
+    struct rusage before, after;
+    co_detach(co_spawn(co_seconds(INT64_C(365) * 24 * 3600)));
+    getrusage(RUSAGE_SELF, &before);
+    co_await co_ms(100);
+    getrusage(RUSAGE_SELF, &after);
+    CO_CHECK(after.ru_nvcsw - before.ru_nvcsw < 8);
+}
+
+static co_task(void) forgotten(void)
+{
+    CO_CHECK_EQ(co_set_name("the janitor"), 0);
+    co_await co_suspend_always();
+}
+
+static co_task(void) wait_in_vain(void)
+{
+    co_scope (s) {
+        co_spawn_in(s, forgotten());
+    }
+}
+
+CO_PLAIN_TEST(a_deadlock_is_reported_with_who_waits_where)
+{
+    if (SANITIZED)
+        co_test_skip("a sanitizer may have a thread of its own");
+    CO_CHECK_ABORTS("job the janitor waits\n    in forgotten at ", co_run(wait_in_vain()));
+}
+
+static co_task(void) count_turns(int *turns)
+{
+    for (; co_await co_ms(1) == 0; ++*turns)
+        continue;
+}
+
+CO_TEST(the_child_of_a_fork_gets_a_fresh_loop)
+{
+    int turns = 0, status;
+    CO_CHECK(co_loop_fd() >= 0);
+    co_job(void) counter = co_spawn(count_turns(&turns));
+    co_await co_settle();
+    pid_t child = fork();
+    if (child == 0) {
+        int before = turns;
+        _exit(co_run(give_after(5, 40)) + turns - before);
+    }
+    CO_CHECK_EQ(waitpid(child, &status, 0), child);
+    CO_CHECK(WIFEXITED(status) && WEXITSTATUS(status) == 40);
+    co_await sleep_and_be_woken();
+    co_cancel(counter);
+    co_await counter;
+}
+
+static void *run_briefly(void *unused)
+{
+    CO_CHECK(co_loop_fd() >= 0);
+    CO_CHECK_EQ(co_run(co_spawn(give(1))), 1);
+    return unused;
+}
+
+CO_PLAIN_TEST(a_thread_that_exits_leaves_no_descriptor)
+{
+    int lowest = dup(0);
+    close(lowest);
+    for (int i = 0; i < 20; i++) {
+        pthread_t thread;
+        CO_CHECK_EQ(pthread_create(&thread, NULL, run_briefly, NULL), 0);
+        pthread_join(thread, NULL);
+    }
+    CO_CHECK_EQ(dup(0), lowest);
+}
+
+static co_task(void) order_for(uint64_t seed, char *order)
+{
+    co_shuffle(seed);
+    memset(trail, 0, sizeof trail);
+    co_scope (s) {
+        for (char c = 'a'; c <= 'j'; c++)
+            co_spawn_in(s, mark(c));
+    }
+    memcpy(order, trail, 11);
+}
+
+CO_TEST(a_shuffle_depends_only_on_its_seed)
+{
+    char first[11], again[11], other[11];
+    co_await order_for(1, first);
+    co_await order_for(2, other);
+    co_await order_for(1, again);
+    CO_CHECK_STR(again, first);
+    CO_CHECK(strcmp(other, first) != 0 && strlen(other) == 10);
+    co_await order_for(0, other);
+    CO_CHECK_STR(other, "abcdefghij");
+}
+
+static void catch_hog(const char *name, void *caught)
+{
+    if (strcmp(name, "hog") == 0)
+        atomic_fetch_add((atomic_int *)caught, 1);
+}
+
+static co_task(void) hog(atomic_int *caught)
+{
+    spin_until(caught, 1);
+    co_return;
+}
+
+CO_TEST(the_watchdog_names_a_hog_while_it_still_hogs)
+{
+    atomic_int caught = 0;
+    CO_CHECK_EQ(co_watchdog(co_ms(5), catch_hog, &caught), 0);
+    co_await co_spawn(hog(&caught));
+    co_await co_ms(20);
+    CO_CHECK_EQ(co_watchdog(co_ms(0), NULL, NULL), 0);
+    CO_CHECK_EQ(caught, 1);
+}
