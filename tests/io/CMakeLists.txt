@@ -13,7 +13,7 @@ if(TARGET cawait-tls)
 endif()
 
 set(here "${CMAKE_CURRENT_SOURCE_DIR}")
-set(examples example-echo example-http example-proxy example-copy example-fetch)
+set(examples example-echo example-http example-proxy example-chat example-copy example-fetch)
 cawait_add_command_test(examples BACKENDS NEEDS ${examples} COMMAND python3 "${here}/examples.py")
 cawait_add_command_test(churn BACKENDS TIER soak NEEDS example-echo example-http
                         COMMAND python3 "${here}/churn.py")

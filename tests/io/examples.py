@@ -26,10 +26,10 @@ def check_crowd(name, request, ending, *options):
             client.sendall(request)
         for client in clients:
             read_until(client, ending)
-        assert descriptors(process) > count
+        assert sockets(process) > count
         for client in clients:
             reset(client)
-        wait_for(lambda: descriptors(process) < 30)
+        wait_for(lambda: sockets(process) <= 2)
 
 
 def test_echo_serves_ten_thousand_at_once():
@@ -126,7 +126,26 @@ def test_proxy_passes_everything_on_and_pushes_back():
         with connect(proxy) as deaf:
             assert flood(deaf, data) < 1 << 27
             assert round_trip(proxy, data) == data
-        wait_for(lambda: descriptors(proxy) < 10)
+        wait_for(lambda: sockets(proxy) == 1)
+
+
+def test_chat_tells_the_others_and_drops_only_the_deaf():
+    with server("chat") as chat, connect(chat) as first, connect(chat) as second:
+        assert read_until(first, b"\n") == b"2: (joined)\n"
+        second.sendall(b"hel")
+        second.sendall(b"lo %s\n")
+        assert read_until(first, b"\n") == b"2: hello %s\n"
+        first.sendall(b"hi\n")
+        assert read_until(second, b"\n") == b"1: hi\n"
+        second.setblocking(False)
+        heard = b""
+        while not heard:
+            second.settimeout(PATIENCE)
+            second.sendall((b"x" * 499 + b"\n") * 100)
+            second.setblocking(False)
+            with contextlib.suppress(BlockingIOError):
+                heard = second.recv(100)
+        assert heard == b"1: (left)\n"
 
 
 def test_copy_copies_files_and_pipes_and_reports_a_full_disk():

@@ -100,6 +100,15 @@ def descriptors(process):
     return len(os.listdir(f"/proc/{process.pid}/fd"))
 
 
+def sockets(process):
+    """Beyond the standard streams, which may be anything."""
+    count = 0
+    for name in os.listdir(f"/proc/{process.pid}/fd"):
+        with contextlib.suppress(FileNotFoundError):
+            count += int(name) > 2 and "socket:" in os.readlink(f"/proc/{process.pid}/fd/{name}")
+    return count
+
+
 def resident_kib(process):
     with open(f"/proc/{process.pid}/statm") as file:
         return int(file.read().split()[1]) * resource.getpagesize() // 1024
