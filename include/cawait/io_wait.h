@@ -1,7 +1,8 @@
 /* cawait/io_wait.h: the awaiters that the I/O calls return. Users need only their names.
  *
  * An awaiter holds just the call's arguments, so it may be copied or dropped before it is awaited.
- * The work starts in await_suspend, which returns false if there was no need to wait. */
+ * A write to a socket may finish in await_ready. Any other work starts in await_suspend, which
+ * returns false if there was no need to wait. */
 #ifndef CAWAIT_IO_WAIT_H
 #define CAWAIT_IO_WAIT_H
 
@@ -27,14 +28,20 @@ struct co__io_call {
     void *other;
     int64_t number;
     ssize_t result;
-    struct co__op *op; /* from await_suspend, if that suspends, until await_resume */
+    struct co__op *op; /* while the call is under way */
 };
 
+CO_API bool co__io_write_now(struct co__io_call *call);
 CO_API bool co__io_suspend(struct co__io_call *call, co_handle waiter);
 CO_API void co__io_cancel(struct co__io_call *call);
 CO_API void co__io_abandon(struct co__io_call *call);
 CO_API void co__io_drop(struct co__io_call *call);
 CO_API void co__io_release(struct co__io_call *call);
+
+CO__INLINE bool co__io_ready(struct co__io_call *call)
+{
+    return call->type == &co__write_type && co__io_write_now(call);
+}
 
 CO__INLINE ssize_t co__io_resume(struct co__io_call *call)
 {
@@ -58,7 +65,7 @@ CO__INLINE ssize_t co__io_resume(struct co__io_call *call)
             {type, io, (void *)(uintptr_t)data, size, (void *)(uintptr_t)other, number, 0, NULL}}; \
         return self;                                                                               \
     }                                                                                              \
-    CO__INLINE bool A##_await_ready(A *self) { return (void)self, false; }                         \
+    CO__INLINE bool A##_await_ready(A *self) { return co__io_ready(&self->call); }                 \
     CO__INLINE bool A##_await_suspend(A *self, co_handle waiter)                                   \
     {                                                                                              \
         return co__io_suspend(&self->call, waiter);                                                \

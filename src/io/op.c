@@ -13,6 +13,7 @@
 #include <string.h>
 
 enum state {
+    RESERVED,    /* holds the turn of a write that await_ready began; `call` may have moved */
     IN_LINE,     /* behind another op in its lane */
     HANDED_OVER, /* has asked for something that its poller's thread has yet to start */
     IN_POLLER,
@@ -22,10 +23,7 @@ enum state {
     FINISHED
 };
 
-static co_guard *guard_of(struct co__op *op)
-{
-    return op->lane == CO__NO_IO ? &op->guard : &op->call->io->guard;
-}
+static co_guard *guard_of(struct co__op *op, co_io *io) { return io ? &io->guard : &op->guard; }
 
 /* The op may be gone by now, since its waiter may have been woken on another thread. */
 static void leave(co_io *io, co_guard *guard, co_guard_pass pass)
@@ -179,7 +177,7 @@ static void on_answer(struct co__request *request, int answer)
 {
     struct co__op *op = co__holder(request, struct co__op, request);
     co_io *io = op->call->io;
-    co_guard *guard = guard_of(op);
+    co_guard *guard = guard_of(op, io);
     co_guard_pass pass = co_guard_enter(guard);
     carry_on(op, answer);
     leave(io, guard, pass);
@@ -221,7 +219,7 @@ static void on_mail(struct co__mail *mail)
 {
     struct co__op *op = co__holder(mail, struct co__op, mail);
     co_io *io = op->call->io;
-    co_guard *guard = guard_of(op);
+    co_guard *guard = guard_of(op, io);
     co_guard_pass pass = co_guard_enter(guard);
     settle(op);
     leave(io, guard, pass);
@@ -229,7 +227,7 @@ static void on_mail(struct co__mail *mail)
 
 static void tell(struct co__op *op)
 {
-    if (op->state == FINISHED)
+    if (op->state == FINISHED || op->state == RESERVED)
         return;
     if (is_ours(op))
         settle(op);
@@ -342,29 +340,65 @@ static inline int new_op(struct co__io_call *call, struct co__op **out)
     return 0;
 }
 
+/* No other write may come between the part that is sent and the rest. */
+static bool reserve_turn(struct co__io_call *call, size_t sent)
+{
+    if (new_op(call, &call->op) != 0)
+        return false;
+    call->op->state = RESERVED;
+    call->op->progress = sent;
+    join_lane(call->op, call->io);
+    return true;
+}
+
+/* The most common wait of all needs no op. */
+bool co__io_write_now(struct co__io_call *call)
+{
+    const co_loop *loop = co__thread.loop;
+    co_io *io = call->io;
+    if (!io || call->size - 1 >= CO__MOST_BYTES || co__thread.budget < CO__COST_SYSCALL ||
+        (loop && loop->poller && loop->poller->batches) || co_cancelled())
+        return false;
+    co_guard_pass pass = co_guard_enter(&io->guard);
+    int sent = CO__PENDING;
+    if (io->kind == &co__socket_kind && !io->lanes[CO__WRITING] && !io->is_closed) {
+        co__thread.budget -= CO__COST_SYSCALL;
+        sent = co__send(io->fd, call->data, call->size);
+    }
+    bool is_over = sent != CO__PENDING;
+    if (co__unlikely(sent > 0 && (size_t)sent < call->size))
+        is_over = !reserve_turn(call, (size_t)sent);
+    co_guard_leave(&io->guard, pass);
+    call->result = (ssize_t)co__written(sent, call->size);
+    return is_over;
+}
+
+static bool refuse_call(struct co__io_call *call, co_handle waiter, int error)
+{
+    co__io_drop(call);
+    call->result = error;
+    if (error == -ECANCELED || !co__must_yield(CO__COST_SYSCALL))
+        return false;
+    co_wake(waiter); /* so that a loop that only tries again lets others free something */
+    return true;
+}
+
 bool co__io_suspend(struct co__io_call *call, co_handle waiter)
 {
-    struct co__op *op = NULL;
-    int error = new_op(call, &op);
-    if (co__unlikely(error)) {
-        co__io_drop(call);
-        call->result = error;
-        if (error == -ECANCELED || !co__must_yield(CO__COST_SYSCALL))
-            return false;
-        co_wake(waiter); /* so that a loop that only tries again lets others free something */
-        return true;
-    }
-    op->waiter = waiter;
-    call->op = op;
-
+    int error = call->op ? 0 : new_op(call, &call->op);
+    if (co__unlikely(error))
+        return refuse_call(call, waiter, error);
+    struct co__op *op = call->op;
     co_io *io = call->io;
-    co_guard *guard = guard_of(op);
+    co_guard *guard = guard_of(op, io);
     co_guard_pass pass = co_guard_enter(guard);
-    if (io) {
+    if (io && co__likely(op->state != RESERVED))
         join_lane(op, io);
-        if (co__unlikely(io->is_closed))
-            op->reason = -EBADF;
-    }
+    if (io && co__unlikely(io->is_closed))
+        op->reason = -EBADF;
+    op->state = IN_LINE;
+    op->call = call;
+    op->waiter = waiter;
     if (!(has_turn(op) || op->reason) || !advance(op, op->reason)) {
         if (!op->is_remote)
             op->poller->pending++;
@@ -388,7 +422,7 @@ void co__io_release(struct co__io_call *call)
 {
     struct co__op *op = call->op;
     co_io *io = call->io;
-    co_guard *guard = guard_of(op);
+    co_guard *guard = guard_of(op, io);
     co_guard_pass pass = co_guard_enter(guard); /* also waits for whoever woke us to let go */
     if (io)
         leave_lane(op, io);
@@ -402,7 +436,7 @@ void co__io_cancel(struct co__io_call *call)
     if (!call->op)
         return;
     co_io *io = call->io;
-    co_guard *guard = guard_of(call->op);
+    co_guard *guard = guard_of(call->op, io);
     co_guard_pass pass = co_guard_enter(guard);
     co__op_stop(call->op, -ECANCELED);
     leave(io, guard, pass);
@@ -431,7 +465,7 @@ void co__io_abandon(struct co__io_call *call)
     struct co__op *op = call->op;
     if (!op)
         return;
-    co_guard *guard = guard_of(op);
+    co_guard *guard = guard_of(op, call->io);
     co_guard_pass pass = co_guard_enter(guard);
     if (op->state != FINISHED && !op->is_remote && !is_ours(op))
         co__fatal("destroyed a coroutine that waits for I/O on another thread's loop");
@@ -458,13 +492,16 @@ void co__io_abandon(struct co__io_call *call)
 
 void co__io_drop(struct co__io_call *call)
 {
-    if (call->type->refuse)
+    if (call->op)
+        co__io_release(call);
+    else if (call->type->refuse)
         call->type->refuse(call);
 }
 
 CO__DEFINE_OWNING_AS_TASK(co__io_wait_as_task, co_io_wait, int, co_io_wait_await_cancel,
                           co_io_wait_await_abandon, NULL, co_io_wait_await_discard);
-CO__DEFINE_AS_TASK(co__io_transfer_as_task, co_io_transfer, ssize_t, co_io_transfer_await_cancel,
-                   co_io_transfer_await_abandon, NULL);
+CO__DEFINE_OWNING_AS_TASK(co__io_transfer_as_task, co_io_transfer, ssize_t,
+                          co_io_transfer_await_cancel, co_io_transfer_await_abandon, NULL,
+                          co_io_transfer_await_discard);
 CO__DEFINE_AS_TASK(co__reader_as_task, co_reader_wait, ssize_t, co_reader_wait_await_cancel,
                    co_reader_wait_await_abandon, NULL);

@@ -2,6 +2,7 @@
 #include "io/stream.h"
 #include <limits.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static sigset_t only_sigpipe(void)
@@ -39,10 +40,19 @@ static int64_t read_pipe(struct co__op *op, void *buffer, size_t size)
     return co__count_or_ask(op, read(op->call->io->fd, buffer, size), POLLIN);
 }
 
+/* Linux 6.18 can leave the signal out, which saves two system calls, but not for every device. */
 static int64_t writev_pipe(struct co__op *op, const struct iovec *pieces, size_t count)
 {
+    enum { NO_SIGNAL = 0x100 }; /* RWF_NOSIGNAL */
+    co_io *io = op->call->io;
+    if (!io->raises_sigpipe) {
+        long written = syscall(SYS_pwritev2, io->fd, pieces, count, -1L, -1L, NO_SIGNAL);
+        if (written >= 0 || (errno != EOPNOTSUPP && errno != ENOSYS))
+            return co__count_or_ask(op, written, POLLOUT);
+        io->raises_sigpipe = true;
+    }
     struct co__sigpipe before = co__sigpipe_block();
-    ssize_t written = writev(op->call->io->fd, pieces, (int)count);
+    ssize_t written = writev(io->fd, pieces, (int)count);
     size_t wanted = count == 1 ? pieces->iov_len : SIZE_MAX;
     return co__count_or_ask(op, co__sigpipe_unblock(before, written, wanted), POLLOUT);
 }

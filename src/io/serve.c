@@ -4,8 +4,13 @@
  *     co_await co_first_of(the servers);
  *     co_await co_shield(co_blocking(free the loops));
  */
-#include <cawait.h>
+#include <cawait/foreign.h>
+#include <cawait/gather.h>
+#include <cawait/job.h>
 #include <cawait/lowered.h>
+#include <cawait/pool.h>
+#include <cawait/serve.h>
+#include <cawait/timers.h>
 #include <stdlib.h>
 
 enum point { START, SERVING, STOPPING };

@@ -137,7 +137,7 @@ static struct watch *known_watch(struct epoll *self, const struct co__request *r
     return is_known ? watch : NULL;
 }
 
-static int try_transfer(struct watch *watch, struct co__request *request)
+CO__INLINE int try_transfer(struct watch *watch, struct co__request *request)
 {
     int answer = co__request_try(request);
     if (watch && request->verb == CO__RECV)

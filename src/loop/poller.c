@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 static const struct co__backend *const backends[] = {
@@ -150,27 +149,10 @@ void co__poller_recall(struct co__poller *poller, struct co__mail *mail)
     co_guard_leave(&poller->guard, pass);
 }
 
-static int answer_of(ssize_t count)
+int co__request_receive_anew(struct co__request *request)
 {
-    if (co__likely(count >= 0))
-        return (int)count;
-    return errno == EAGAIN ? CO__PENDING : -errno;
-}
-
-static int receive(const struct co__request *request, void *buffer)
-{
-    return answer_of(recv(request->fd, buffer, request->size, MSG_DONTWAIT));
-}
-
-int co__request_try(struct co__request *request)
-{
-    if (request->verb == CO__SEND)
-        return answer_of(
-            send(request->fd, request->data, request->size, MSG_DONTWAIT | MSG_NOSIGNAL));
-    if (co__likely(request->data))
-        return receive(request, request->data);
     void *block = malloc(request->size);
-    int answer = block ? receive(request, block) : -ENOMEM;
+    int answer = block ? co__receive(request, block) : -ENOMEM;
     if (answer > 0)
         request->data = block;
     else

@@ -11,7 +11,8 @@
 
 #include "loop/links.h"
 #include <cawait/guard.h>
-#include <sys/types.h>
+#include <errno.h>
+#include <sys/socket.h>
 
 /* In place of an answer: it will come later. No errno value or count is this low. */
 enum { CO__PENDING = -0x10000 };
@@ -57,6 +58,7 @@ struct co__poller {
     struct co__links *answered; /* requests whose `done` is yet to be called */
     int doorbell;               /* an eventfd that the back end watches for edges; never read */
     bool rung;                  /* set by the back end */
+    bool batches; /* set by the back end while a send is cheaper as a request than at once */
     co_guard guard;
     struct co__links *mail;
 };
@@ -130,8 +132,35 @@ static inline void co__poller_count_down(struct co__poller *poller)
         poller->pending--;
 }
 
-/* Tries a receive or a send without blocking. Gives CO__PENDING in place of -EAGAIN. */
-int co__request_try(struct co__request *request);
+/* These never block, and give CO__PENDING in place of -EAGAIN. They are inline because the kernel
+ * wipes the processor's guesses of return addresses, so each frame above a system call costs a
+ * misprediction. */
+
+static inline int co__transferred(ssize_t count)
+{
+    if (co__likely(count >= 0))
+        return (int)count;
+    return errno == EAGAIN ? CO__PENDING : -errno;
+}
+
+static inline int co__send(int fd, const void *data, size_t size)
+{
+    return co__transferred(send(fd, data, size, MSG_DONTWAIT | MSG_NOSIGNAL));
+}
+
+static inline int co__receive(const struct co__request *request, void *buffer)
+{
+    return co__transferred(recv(request->fd, buffer, request->size, MSG_DONTWAIT));
+}
+
+int co__request_receive_anew(struct co__request *request);
+
+CO__INLINE int co__request_try(struct co__request *request)
+{
+    if (request->verb == CO__SEND)
+        return co__send(request->fd, request->data, request->size);
+    return request->data ? co__receive(request, request->data) : co__request_receive_anew(request);
+}
 
 /* For the back ends. */
 int co__poller_open_backend(const struct co__backend *backend, struct co__poller **poller);

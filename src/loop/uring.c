@@ -18,6 +18,9 @@
 
 enum { SUBMISSIONS = 256, COMPLETIONS = 2048, NS_PER_S = 1000000000 };
 
+/* With fewer completions in a turn, a send through the ring would just cost another turn. */
+enum { WORTH_A_BATCH = 4 };
+
 /* What an entry carries in place of a request. */
 enum { IGNORED, DOORBELL, ANNEX };
 
@@ -190,7 +193,8 @@ static inline void complete(struct uring *self, struct co__request *request, int
         co__poller_answer(&self->poller, request, result);
 }
 
-static void collect(struct uring *self, const struct co__request *withdrawn)
+/* Gives how many entries there were. */
+static unsigned collect(struct uring *self, const struct co__request *withdrawn)
 {
     unsigned head, count = 0;
     struct io_uring_cqe *entry;
@@ -208,6 +212,7 @@ static void collect(struct uring *self, const struct co__request *withdrawn)
         }
     }
     io_uring_cq_advance(&self->ring, count);
+    return count;
 }
 
 /* The request's entry, if the kernel has not seen it yet. */
@@ -266,7 +271,7 @@ static void wait_uring(struct co__poller *poller, int64_t timeout_ns)
         eventfd_read(self->notifier, &count);
     listen_for_doorbell(self);
     enter(&self->ring, timeout_ns);
-    collect(self, NULL);
+    poller->batches = collect(self, NULL) >= WORTH_A_BATCH;
 }
 
 /* The kernel may leave part of its work for the next entry, and does not signal that again. */

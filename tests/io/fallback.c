@@ -3,6 +3,7 @@
 #include "fixture.h"
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -57,6 +58,17 @@ CO_PLAIN_TEST(epoll_serves_where_locked_memory_is_short)
 CO_PLAIN_TEST(epoll_serves_where_a_ring_cannot_be_entered)
 {
     check_epoll_serves_without(SYS_io_uring_enter, EPERM);
+}
+
+CO_PLAIN_TEST(an_older_kernel_raises_no_sigpipe_either)
+{
+    deny(SYS_pwritev2, EOPNOTSUPP);
+    signal(SIGPIPE, SIG_DFL);
+    pair ends = co_wait(make_pair(PIPE));
+    CO_CHECK_EQ(co_wait(co_write(ends.near, "x", 1)), 1);
+    co_close(ends.far);
+    CO_CHECK_EQ(co_wait(co_write(ends.near, "x", 1)), -EPIPE);
+    co_close(ends.near);
 }
 
 CO_PLAIN_TEST(the_environment_picks_the_back_end)
