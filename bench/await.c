@@ -1,4 +1,5 @@
 /* await.c: recursive Fibonacci with every call awaited, as in peers/cxx20.cpp. */
+#include "await_other.h"
 #include "bench.h"
 #include <cawait/core.h>
 
@@ -59,7 +60,7 @@ static co_task(long) fib_guarded(int n)
     co_return n < 2 ? n : co_await fib_guarded(n - 1) + co_await fib_guarded(n - 2);
 }
 
-/* As if it were in another file: each call makes a frame. */
+/* Behind a function pointer, each call makes a frame. */
 static co_task(long) fib_indirect(int n);
 static co_task(long) (*volatile make_fib)(int) = fib_indirect;
 
@@ -69,6 +70,16 @@ static co_task(long) fib_indirect(int n)
         co_return n;
     long a = co_await make_fib(n - 1);
     long b = co_await make_fib(n - 2);
+    co_return a + b;
+}
+
+/* Every call crosses to the other file. */
+co_task(long) fib_here(int n)
+{
+    if (n < 2)
+        co_return n;
+    long a = co_await fib_there(n - 1);
+    long b = co_await fib_there(n - 2);
     co_return a + b;
 }
 
@@ -90,7 +101,9 @@ int main(int argc, char **argv)
         bench(argv[1], fib_guarded, AWAIT_N, AWAIT_REPS);
     else if (wants(argc, argv, "await_indirect"))
         bench(argv[1], fib_indirect, AWAIT_N, AWAIT_REPS);
+    else if (wants(argc, argv, "await_files"))
+        bench(argv[1], fib_here, AWAIT_N, AWAIT_REPS);
     else
-        return usage("await await_suspend await_defer await_indirect");
+        return usage("await await_suspend await_defer await_indirect await_files");
     return 0;
 }

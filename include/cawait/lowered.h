@@ -103,10 +103,16 @@ CO__INLINE void *co__new_frame(const struct co__type *type, size_t size, size_t 
 CO__INLINE void co__begin(co_handle frame) { co__resume(frame); }
 CO__INLINE void co__drop(co_handle frame) { co__destroy(frame); }
 
-CO__INLINE void co__drop_orphans(void)
+/* Does co_destroy's part after one unwinding of a generator that is run in place. Returns true if
+ * that handed over a sequence, and so must be unwound again. */
+CO__INLINE bool co__drop_handed_over(co_handle frame)
 {
-    if (co__thread.orphans)
-        co__destroy(co_noop());
+    bool has_child = frame->status == CO__AWAITING;
+    if (has_child)
+        frame->wait.child->parent = NULL;
+    if (has_child || co__thread.orphans)
+        co__destroy(has_child ? frame->wait.child : co_noop());
+    return has_child;
 }
 
 CO__INLINE void co__sequence_init(struct co__sequence *sequence)
@@ -184,6 +190,29 @@ CO__INLINE co_handle co__postpone(void *task)
     frame->status = CO__READY;
     return co__thread.leaf = frame;
 }
+
+/* Gives `pending` for a task that has a frame from the start, and copies out its value. */
+CO__INLINE co_handle co__call_task(co_handle task, void *value, size_t size, size_t align)
+{
+    co_handle leaf = co__enter(task);
+    if (task->status != CO__DONE) {
+        co__thread.leaf = leaf;
+        return task;
+    }
+    struct co__thrown thrown;
+    const void *result = co__outcome(task, align, &thrown);
+    if (co__unlikely(!result))
+        return co__throw_to_caller(&thrown);
+    if (size)
+        __builtin_memcpy(value, result, size);
+    co__release(task);
+    return NULL;
+}
+
+/* Tells the translator that a frameless call can be offered to other files. */
+#ifdef __ELF__
+enum { CO__HAS_WEAK_SYMBOLS };
+#endif
 
 /* The same as real calls, for code that is large or not optimised. */
 CO_API __typeof__(co__enter) co__enter_outlined;

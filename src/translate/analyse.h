@@ -71,8 +71,7 @@ typedef struct Frame {
     bool has_one_body; /* labels or assembly that a copy would break */
     bool has_label_addresses, has_scope, has_varying_parameter, uses_self, delegates, is_inlined;
     bool awaits_tasks, moves_awaiters;
-    const char *value_type; /* C for its result or item, once known */
-    bool call_is_declared, is_laid_out;
+    bool is_laid_out;
     const char *needs_frame; /* why it cannot start without one, or null */
 } Frame;
 

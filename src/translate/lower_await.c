@@ -65,14 +65,14 @@ static void lower_task_await(Node *node)
     put_take_result(value, value ? lvalue_of(value) : NULL, NULL);
 }
 
-static void lower_direct_await(Node *node, Function *callee)
+static void lower_direct_await(Node *node, Symbol *callee)
 {
     Local *value = node->site->value;
     Node *call = bare(node->a);
-    const char *name = callee->symbol->name->text;
+    const char *name = callee->name->text;
     const char *out = textf("co__call_%u", node->site->suspension->point);
     declare_direct_call(callee);
-    lowering.awaits_itself |= callee == lowering.function;
+    lowering.awaits_itself |= callee == lowering.function->symbol;
     put("(void)%n; struct %s__co_out %s = ", call->a, name, out);
     say("%s__co_call", name);
     copy_range(call, call->a->last + 1, call->last, KEEP_ALL);
@@ -81,7 +81,7 @@ static void lower_direct_await(Node *node, Function *callee)
     put_rethrow();
     put_wait_for_child(node->site->suspension, NULL);
     put("co__child = co__f->co__head.wait.child;");
-    put_take_result(value, textf("%s.co__value", out), callee);
+    put_take_result(value, textf("%s.co__value", out), callee->definition);
     put("}");
     if (value)
         put_move(lvalue_of(value), textf("%s.co__value", out), value->type);
@@ -226,7 +226,7 @@ static void lower_yield(Node *node)
         say("(void)(%n);", node->a);
     else
         put_assignment("co__f->co__value", lowering.function->carried,
-                       value_type_of(lowering.function), code_of("%n", node->a));
+                       value_type_of(lowering.function->symbol), code_of("%n", node->a));
     put_save(suspension, NULL);
     put_scopes_paused();
     put("return %h(" HEAD ", %u);", "yield", suspension->point);
@@ -258,9 +258,8 @@ void lower_suspension(Node *node)
         lower_yield_from(node);
     else if (node->awaiter)
         lower_awaiter_await(node);
-    else if (callee && callee->definition && is_frameless(callee->definition) &&
-             callee->declarator->last < node->first)
-        lower_direct_await(node, callee->definition);
+    else if (callee && can_call_directly(callee, node))
+        lower_direct_await(node, callee);
     else
         lower_task_await(node);
 }

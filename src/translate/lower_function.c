@@ -28,12 +28,6 @@ void lower_begin(const struct translate_options *options, Token *first, Token *l
         lowering.file_packs |= strstr(each->text, "pack") != NULL;
 }
 
-bool is_frameless(const Function *function)
-{
-    return function->kind == CO_TASK && !function->frame->needs_frame &&
-           function->symbol->is_awaited;
-}
-
 static void put_parameter_variables(void)
 {
     for (Symbol *parameter = lowering.function->parameters; parameter;
@@ -75,7 +69,7 @@ static bool put_owned_arguments(const char *format)
 
 static void put_start(void)
 {
-    for (Symbol *parameter = lowering.function->parameters; parameter; parameter = parameter->next)
+    EACH_PARAMETER (parameter)
         if (parameter->local->home == SAVED)
             put_copy(parameter->local, false);
     if (lowering.frame->has_scope)
@@ -178,12 +172,15 @@ static Code *coroutine_body(void)
 static void put_coroutine(void)
 {
     if (lowering.frameless)
-        declare_direct_call(lowering.function);
+        declare_direct_call(lowering.function->symbol);
     Code *members = lay_out(lowering.frame), *body = coroutine_body();
     put_frame_and_constructor(members);
     put_ramp();
     put("%c", body);
-    put_entries();
+    if (lowering.frameless)
+        put_frameless_entries();
+    else if (lowering.frame->is_inlined)
+        put_in_place_entries();
 }
 
 /* With a cleanup on the way out, compilers cannot see that some ends are never reached. */

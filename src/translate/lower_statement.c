@@ -125,7 +125,7 @@ static void lower_co_return(Node *node)
     put_prelude(node->a);
     if (node->a && function->kind == CO_TASK && function->carried->kind != TY_VOID)
         put_assignment(lowering.frameless ? "co__out.co__value" : "co__f->co__value",
-                       function->carried, value_type_of(function), code_of("%n", node->a));
+                       function->carried, value_type_of(function->symbol), code_of("%n", node->a));
     else if (node->a)
         say("%n;", node->a);
     if (node->b)

@@ -206,13 +206,34 @@ void put_parameter_declaration(Symbol *parameter, const char *name);
 Code *lay_out(Frame *frame);
 
 /* lower_frame.c */
-const char *value_type_of(Function *function);
-void declare_direct_call(Function *callee);
+#define INLINED "__inline__ __attribute__((__always_inline__, __unused__)) "
+#define HELPER "static " INLINED
+#define EACH_PARAMETER(name)                                                                       \
+    for (Symbol *name = lowering.function->parameters; name; name = name->next)
+
+/* A parameter that the body never uses is not stored, so the compiler can say that it is unused. */
+typedef enum Which { ALL_OF_THEM, STORED_ONES } Which;
+
+/* The function's own, in parentheses, after `first` if that is not null. */
+void put_parameters(const char *first, Which which);
+void put_arguments(const char *first, Which which);
+void put_stores(void);
+const char *value_type_of(Symbol *function);
+/* Round a struct that the library or another file must lay out as we do. */
+void begin_natural_packing(void);
+void end_natural_packing(void);
 void put_frame_and_constructor(Code *members);
 void put_ramp(void);
 void put_header(void);
 void put_body_header(void);
-void put_entries(void);
 Code *function_attributes(void);
+
+/* lower_direct.c */
+bool can_call_directly(const Symbol *callee, const Node *call);
+void declare_direct_call(Symbol *callee);
+void put_frameless_entries(void);
+
+/* lower_in_place.c */
+void put_in_place_entries(void);
 
 #endif

@@ -158,7 +158,7 @@ struct Symbol {
     bool is_pinned : 1;  /* its attributes forbid bypassing it: a function's or a typedef's */
     bool in_pragma : 1;  /* an OpenMP directive names it */
     bool is_awaited : 1; /* a function whose call is the operand of some co_await */
-    bool is_lifted;
+    bool is_lifted, call_is_declared;
     Name *name;
     Token *token;
     Type *type;
@@ -167,6 +167,7 @@ struct Symbol {
     Tag *owner; /* of an enumerator */
     struct Local *local;
     struct Function *definition;
+    const char *value_type;  /* of a coroutine: C for its result or item, once known */
     const char *lifted_name; /* its file-scope stand-in: a typedef for a variable's type */
 };
 

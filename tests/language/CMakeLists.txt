@@ -10,3 +10,4 @@ cawait_add_command_test(matrix TIER slow NEEDS cawait-command test-support
 cawait_add_command_test(twins TIER slow NEEDS cawait-command COMMAND python3 "${here}/twins.py" 1 6)
 cawait_add_command_test(many-twins TIER soak NEEDS cawait-command
                         COMMAND python3 "${here}/twins.py" 100 300)
+cawait_add_command_test(files TIER slow NEEDS cawait-command COMMAND python3 "${here}/files.py")

@@ -220,7 +220,8 @@ static co_task(int) ten_blocks(void)
     int sum = 0;
     USE_8K(char)
     USE_8K(int)
-    USE_8K(float) USE_8K(long) USE_8K(double) USE_8K(char) USE_8K(int) USE_8K(float) USE_8K(long)
+    USE_8K(float)
+    USE_8K(long) USE_8K(double) USE_8K(char) USE_8K(int) USE_8K(float) USE_8K(long)
         USE_8K(double) co_return sum;
 }
 

@@ -216,6 +216,27 @@ static co_generator(int) evens(co_generator(int) source)
             co_yield item;
 }
 
+static co_generator(int) pairs(void)
+{
+    co_defer note("pairs-closed", 0);
+    co_generator(int) outer = count(0, 9);
+    co_foreach (int tens, outer) {
+        co_generator(int) inner = count(0, 9);
+        co_foreach (int ones, inner)
+            co_yield 10 * tens + ones;
+    }
+}
+
+CO_PLAIN_TEST(leaving_a_visible_generator_ends_the_sequences_that_it_is_reading)
+{
+    co_test_track_frames();
+    co_foreach (int item, pairs())
+        if (item == 1)
+            break;
+    CHECK_TRACE("closed closed pairs-closed");
+    CO_CHECK_EQ(co_test_live_frames(), 0);
+}
+
 CO_PLAIN_TEST(a_visible_generator_allocates_nothing_when_optimised)
 {
     co_test_track_frames();
