@@ -3,6 +3,7 @@
 #include <cawait.h>
 #include <errno.h>
 #include <fenv.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -27,6 +28,24 @@ CO_TRACKED_TEST(a_task_awaits_a_fiber_that_waits_for_tasks_timers_and_fibers)
 {
     CO_CHECK_EQ(co_await co_spawn_fiber(wait_for_everything, (void *)1, 0), 42);
     CO_CHECK_EQ(co_await co_fiber_task(wait_for_everything, (void *)1, NULL), 42);
+}
+
+static void *read_byte(void *fd)
+{
+    char byte = 0;
+    CO_CHECK(co_wait(co_ready((int)(intptr_t)fd, POLLIN)) > 0);
+    CO_CHECK_EQ(read((int)(intptr_t)fd, &byte, 1), 1);
+    return (void *)(intptr_t)byte;
+}
+
+CO_TEST(a_fiber_waits_for_a_socket)
+{
+    int pair[2];
+    socketpair(AF_UNIX, SOCK_STREAM, 0, pair);
+    co_job(void *) reader = co_spawn_fiber(read_byte, (void *)(intptr_t)pair[0], 0);
+    co_await co_pause();
+    CO_CHECK_EQ(write(pair[1], "x", 1), 1);
+    CO_CHECK_EQ(co_await reader, 'x');
 }
 
 static char order[16];

@@ -1,0 +1,192 @@
+/* sockets.c: a blocking receive or send, made of ones with MSG_DONTWAIT. */
+#include "hook/hook.h"
+#include <poll.h>
+#include <sys/ioctl.h>
+
+/* The kernel moves no more in one call. */
+enum { MOST_BYTES = 0x7ffff000, FALSE_ALARMS = 8 };
+
+size_t co__rest_advance(struct co__rest *rest, size_t done, struct iovec **next)
+{
+    for (rest->skip += done; rest->count && rest->skip >= rest->parts->iov_len; rest->count--)
+        rest->skip -= rest->parts++->iov_len;
+    if (!rest->count || !rest->skip) {
+        *next = (struct iovec *)rest->parts;
+        return rest->count;
+    }
+    rest->tail.iov_base = (char *)rest->parts->iov_base + rest->skip;
+    rest->tail.iov_len = rest->parts->iov_len - rest->skip;
+    *next = &rest->tail;
+    return 1;
+}
+
+/* One blocking call. Its time limit covers all its waits, and is looked up at the first. */
+struct call {
+    int fd, events;
+    int64_t deadline;
+    unsigned futile, rounds; /* waits since it last got anywhere */
+};
+
+/* Gives revents, or what the call should fail with. */
+static int wait_for(struct call *call)
+{
+    if (!call->deadline) {
+        if (!co__is_blocking(call->fd))
+            return -EAGAIN;
+        call->deadline =
+            co__socket_deadline(call->fd, call->events == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO);
+    }
+    /* Readiness can hold while the call still cannot go on: for a datagram to a full Unix socket,
+     * with messages on the error queue, or for a peek at more than has come. */
+    int result =
+        call->futile++ < FALSE_ALARMS ? 0 : co__wait_a_little(&call->rounds, call->deadline);
+    if (result == 0)
+        result = co__wait_ready(call->fd, call->events | (call->events == POLLIN ? POLLRDHUP : 0),
+                                call->deadline);
+    return result == -ETIMEDOUT ? -EAGAIN : result;
+}
+
+/* A call that has moved some bytes reports them, and leaves a reset for the next call to find. */
+static bool is_reset(int revents) { return (revents & POLLERR) && (revents & POLLHUP); }
+
+static int option_of(int fd, int name)
+{
+    int value = -1;
+    getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
+    return value;
+}
+
+/* A socket that is always ready must not keep the other jobs from running. */
+static ssize_t give_way_after(ssize_t result, int fd, int flags)
+{
+    if (co__had_its_share() && !(flags & MSG_DONTWAIT) && co__is_blocking(fd))
+        co__fiber_wait(NULL);
+    return result;
+}
+
+/* The plain calls are faster, where they will do. */
+static bool is_plain(const struct msghdr *message)
+{
+    return message->msg_iovlen == 1 && !message->msg_name && !message->msg_control &&
+           message->msg_flags == CO__PLAIN_MESSAGE;
+}
+
+static ssize_t try_receive(int fd, struct msghdr *message, int flags)
+{
+    flags |= MSG_DONTWAIT;
+    return co__result_of(
+        is_plain(message) ? recv(fd, message->msg_iov->iov_base, message->msg_iov->iov_len, flags)
+                          : recvmsg(fd, message, flags));
+}
+
+static ssize_t try_send(int fd, const struct msghdr *message, int flags)
+{
+    flags |= MSG_DONTWAIT;
+    return co__result_of(
+        is_plain(message) ? send(fd, message->msg_iov->iov_base, message->msg_iov->iov_len, flags)
+                          : sendmsg(fd, message, flags));
+}
+
+static bool has_descriptors(struct msghdr *message)
+{
+    for (struct cmsghdr *at = CMSG_FIRSTHDR(message); at; at = CMSG_NXTHDR(message, at))
+        if (at->cmsg_level == SOL_SOCKET && at->cmsg_type == SCM_RIGHTS)
+            return true;
+    return message->msg_flags != CO__PLAIN_MESSAGE && (message->msg_flags & MSG_CTRUNC);
+}
+
+static bool has_bytes(int fd)
+{
+    int count = 0;
+    return ioctl(fd, FIONREAD, &count) == 0 && count > 0;
+}
+
+/* The rest of a MSG_WAITALL. Like the kernel's, it ends early with passed descriptors. */
+static ssize_t receive_rest(struct call *call, struct msghdr *message, size_t control_size,
+                            int flags, ssize_t total)
+{
+    struct co__rest rest = {.parts = message->msg_iov, .count = message->msg_iovlen};
+    struct msghdr more = {.msg_control = message->msg_control};
+    for (ssize_t got = total; total < MOST_BYTES && !has_descriptors(message);) {
+        more.msg_iovlen = co__rest_advance(&rest, got > 0 ? (size_t)got : 0, &more.msg_iov);
+        int revents = !more.msg_iovlen ? -1 : has_bytes(call->fd) ? POLLIN : wait_for(call);
+        if (revents < 0 || (is_reset(revents) && !has_bytes(call->fd)))
+            break;
+        more.msg_controllen = control_size;
+        got = try_receive(call->fd, &more, flags);
+        if (got > 0) {
+            total += got;
+            call->futile = 0;
+            message->msg_controllen = more.msg_controllen;
+            message->msg_flags = more.msg_flags;
+        } else if (got != -EAGAIN) {
+            break;
+        }
+    }
+    return total;
+}
+
+/* The same for a peek, which starts over each time. */
+static ssize_t peek_rest(struct call *call, struct msghdr *message, int flags, ssize_t total)
+{
+    for (int revents = 0; !(revents & (POLLRDHUP | POLLHUP));) {
+        struct co__rest rest = {.parts = message->msg_iov, .count = message->msg_iovlen};
+        if (!co__rest_advance(&rest, (size_t)total, &(struct iovec *){NULL}) ||
+            (revents = wait_for(call)) < 0)
+            break;
+        ssize_t got = try_receive(call->fd, message, flags);
+        total = got > total ? got : total;
+    }
+    return total;
+}
+
+ssize_t co__receive(int fd, struct msghdr *message, int flags)
+{
+    struct call call = {.fd = fd, .events = POLLIN};
+    bool may_wait = !(flags & (MSG_DONTWAIT | MSG_ERRQUEUE | MSG_OOB));
+    size_t control_size = message->msg_controllen;
+    ssize_t got;
+    while ((got = try_receive(fd, message, flags)) == -EAGAIN && may_wait) {
+        int revents = wait_for(&call);
+        if (revents < 0)
+            return revents;
+        /* After shutdown a datagram socket never gives more, which only a blocking call admits. */
+        if ((revents & POLLRDHUP) && !has_bytes(fd))
+            return (got = try_receive(fd, message, flags)) == -EAGAIN ? 0 : got;
+    }
+    if (got > 0 && (flags & MSG_WAITALL) && may_wait && option_of(fd, SO_TYPE) == SOCK_STREAM) {
+        if (!(flags & MSG_PEEK))
+            got = receive_rest(&call, message, control_size, flags, got);
+        else if (option_of(fd, SO_DOMAIN) != AF_UNIX)
+            got = peek_rest(&call, message, flags, got);
+    }
+    return got > 0 ? give_way_after(got, fd, flags) : got;
+}
+
+ssize_t co__send(int fd, const struct msghdr *message, int flags)
+{
+    struct call call = {.fd = fd, .events = POLLOUT};
+    struct co__rest rest = {.parts = message->msg_iov, .count = message->msg_iovlen};
+    struct msghdr more = {0};
+    ssize_t total = 0, sent;
+    for (;;) {
+        sent = try_send(fd, message, flags);
+        if (flags & MSG_DONTWAIT)
+            return sent;
+        if (sent >= 0) {
+            total += sent;
+            more.msg_iovlen = co__rest_advance(&rest, (size_t)sent, &more.msg_iov);
+            if (!more.msg_iovlen || total >= MOST_BYTES)
+                return give_way_after(total, fd, flags);
+            message = &more;
+            flags = (flags | MSG_NOSIGNAL) & ~MSG_FASTOPEN;
+            call.futile = 0;
+        } else if (sent != -EAGAIN) {
+            break;
+        }
+        sent = wait_for(&call);
+        if (sent < 0 || (total && is_reset((int)sent)))
+            break;
+    }
+    return total ? total : sent;
+}

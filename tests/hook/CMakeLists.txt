@@ -1,0 +1,15 @@
+if(NOT TARGET cawait-hook OR CMAKE_CROSSCOMPILING)
+    return()
+endif()
+
+cawait_add_test(table PLAIN SHARED BACKENDS LINK cawait-hook-shared
+                SOURCES table.c table_sockets.c table_others.c)
+cawait_add_test(fibers PLAIN BACKENDS LINK cawait-hook)
+cawait_add_test(locks PLAIN LINK cawait-hook)
+
+if(NOT CAWAIT_SANITIZE)
+    cawait_add_command_test(linking NEEDS cawait-command cawait-hook cawait-hook-shared
+                            COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/linking.py")
+    cawait_add_command_test(clients BACKENDS TIER slow NEEDS cawait-command cawait-hook-shared
+                            COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/clients.py")
+endif()

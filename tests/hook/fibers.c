@@ -1,0 +1,295 @@
+/* What hooks do that a thread cannot be compared with: cancellation, fairness, turning them off. */
+#include "test.h"
+#include <cawait.h>
+#include <cawait/hook.h>
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/epoll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int ends[2], listener;
+static struct sockaddr_in address;
+static char buffer[1 << 20];
+
+static void open_ends(void) { CO_CHECK_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0); }
+
+static void open_listener(void)
+{
+    listener = socket(AF_INET, SOCK_STREAM, 0);
+    address = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    CO_CHECK(bind(listener, &address, sizeof address) == 0 && listen(listener, 100) == 0);
+    getsockname(listener, &address, &(socklen_t){sizeof address});
+}
+
+static co_job(void *) start(void *(*fn)(void *), intptr_t arg)
+{
+    co_job(void *) job = co_spawn_fiber(fn, (void *)arg, 0);
+    co_wait(co_pause());
+    return job;
+}
+
+static void *failure(long result) { return (void *)(result < 0 ? -(long)errno : result); }
+
+enum { BLOCKING_CALLS = 9 };
+static pid_t child;
+
+static void *block_in(void *call)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+    switch ((intptr_t)call) {
+    case 0: return failure(read(ends[0], buffer, 1));
+    case 1: return failure(accept(listener, NULL, NULL));
+    case 2: return failure(poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, -1));
+    case 3: return failure(select(0, NULL, NULL, NULL, NULL));
+    case 4: return failure(epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, -1));
+    case 5: return failure(nanosleep(&(struct timespec){INT64_MAX, 0}, NULL));
+    case 6: return failure(sleep(1000) > 900 ? -1 : 0);
+    case 7: return failure(waitpid(child, NULL, 0));
+    default:
+        pthread_mutex_lock(&mutex);
+        long result = -pthread_cond_wait(&never, &mutex);
+        CO_CHECK_EQ(pthread_mutex_trylock(&mutex), EBUSY);
+        pthread_mutex_unlock(&mutex);
+        return (void *)result;
+    }
+}
+
+static co_fiber *blocked;
+
+static void *block_where_seen(void *call)
+{
+    blocked = co_fiber_self();
+    return block_in(call);
+}
+
+static void end_each_blocked_call(bool by_destroying)
+{
+    open_ends();
+    open_listener();
+    if (!(child = fork())) {
+        close(ends[0]);
+        _exit((int)read(ends[1], buffer, 1));
+    }
+    for (int call = 0; call < BLOCKING_CALLS; call++) {
+        co_job(void *) job = start(block_where_seen, call);
+        if (by_destroying)
+            co_destroy(blocked);
+        else
+            co_cancel(job);
+        CO_CHECK_EQ(co_wait(job), by_destroying ? 0 : -ECANCELED);
+    }
+    close(ends[0]);
+    close(listener);
+    CO_CHECK_EQ(waitpid(child, NULL, 0), child);
+}
+
+CO_PLAIN_TEST(cancelling_a_fiber_fails_its_blocked_call) { end_each_blocked_call(false); }
+CO_PLAIN_TEST(a_blocked_fiber_can_be_destroyed) { end_each_blocked_call(true); }
+
+static void *write_much(void *unused)
+{
+    ssize_t first = write(ends[0], buffer, sizeof buffer);
+    CO_CHECK_EQ(failure(write(ends[0], buffer, 1)), -ECANCELED);
+    CO_CHECK_EQ(write(ends[1], "still works", 1), 1);
+    return (char *)unused + first;
+}
+
+CO_PLAIN_TEST(a_cancelled_write_reports_what_it_sent)
+{
+    open_ends();
+    co_job(void *) job = start(write_much, 0);
+    co_cancel(job);
+    intptr_t sent = (intptr_t)co_wait(job);
+    CO_CHECK(sent > 0);
+    CO_CHECK_EQ(recv(ends[1], buffer, sizeof buffer, MSG_DONTWAIT), sent);
+}
+
+static bool stop;
+
+static void *spin_in(void *call)
+{
+    while (!stop) {
+        if (call == (void *)1)
+            usleep(1000);
+        else if (call == (void *)2)
+            poll(&(struct pollfd){ends[0], POLLOUT, 0}, 1, -1);
+        else
+            CO_CHECK(write(ends[0], "x", 1) == 1 && read(ends[1], buffer, 1) == 1);
+    }
+    return NULL;
+}
+
+CO_PLAIN_TEST(a_fiber_that_never_has_to_wait_still_gives_way)
+{
+    open_ends();
+    for (int call = 0; call < 3; call++) {
+        stop = false;
+        co_job(void *) job = start(spin_in, call);
+        co_cancel(job);
+        co_wait(co_ms(2));
+        stop = true;
+        co_wait(job);
+    }
+}
+
+static void *close_and_reuse(void *unused)
+{
+    close(ends[0]);
+    open_ends();
+    CO_CHECK_EQ(write(ends[1], "x", 1), 1);
+    return unused;
+}
+
+CO_PLAIN_TEST(closing_a_descriptor_ends_the_waits_on_it)
+{
+    open_ends();
+    int number = ends[0];
+    co_job(void *) first = start(block_in, 0);
+    co_job(void *) second = start(block_in, 0);
+    co_wait(co_spawn_fiber(close_and_reuse, NULL, 0));
+    CO_CHECK_EQ(co_wait(first), -EBADF);
+    CO_CHECK_EQ(co_wait(second), -EBADF);
+    CO_CHECK(ends[0] == number && read(ends[0], buffer, 1) == 1);
+}
+
+static int turns;
+
+static void *count_turn(void *unused)
+{
+    turns++;
+    return unused;
+}
+
+static void *sleep_both_ways(void *unused)
+{
+    co_detach(co_spawn_fiber(count_turn, NULL, 0));
+    co_hooks_off();
+    co_hooks_off();
+    co_hooks_on();
+    usleep(1000);
+    CO_CHECK(!co_hooks_active() && turns == 0);
+    co_hooks_on();
+    usleep(1000);
+    CO_CHECK(co_hooks_active() && turns == 1);
+    CO_CHECK_ABORTS("without co_hooks_off", co_hooks_on(), co_hooks_on());
+    return unused;
+}
+
+static void *report_active(void *unused) { return (char *)unused + co_hooks_active(); }
+
+static void *ask_a_raw_fiber(void *unused)
+{
+    co_fiber *fiber = co_fiber_new(report_active, unused, 0);
+    co_fiber_resume(fiber, NULL);
+    return co_fiber_close(fiber);
+}
+
+CO_PLAIN_TEST(hooks_act_only_under_a_scheduled_fiber_that_has_them_on)
+{
+    CO_CHECK(!co_hooks_active() && !ask_a_raw_fiber(NULL));
+    CO_CHECK(co_run(co_spawn_fiber(ask_a_raw_fiber, NULL, 0)));
+    co_run(co_spawn_fiber(sleep_both_ways, NULL, 0));
+}
+
+static void *fork_and_sleep(void *unused)
+{
+    co_detach(co_spawn_fiber(count_turn, NULL, 0));
+    pid_t pid = fork();
+    if (pid == 0) {
+        usleep(2000);
+        _exit(turns);
+    }
+    int status = -1;
+    CO_CHECK(waitpid(pid, &status, 0) == pid && status == 0);
+    return unused;
+}
+
+CO_PLAIN_TEST(a_forked_child_blocks_and_runs_none_of_the_other_fibers)
+{
+    co_run(co_spawn_fiber(fork_and_sleep, NULL, 0));
+}
+
+static void *resolve(void *name)
+{
+    struct hostent *host = gethostbyname(name);
+    usleep(1000);
+    CO_CHECK_STR(host->h_name, name);
+    return NULL;
+}
+
+static void *look_up(void *unused)
+{
+    struct addrinfo *found;
+    int result = getaddrinfo("localhost", NULL, NULL, &found);
+    if (result == 0)
+        freeaddrinfo(found);
+    return result == EAI_SYSTEM ? failure(-1) : (char *)unused + turns;
+}
+
+CO_PLAIN_TEST(each_fiber_has_its_own_look_up_and_the_others_run_meanwhile)
+{
+    co_job(void *) first = start(resolve, (intptr_t) "127.0.0.2");
+    co_wait(start(resolve, (intptr_t) "localhost"));
+    co_wait(first);
+
+    co_job(void *) job = co_spawn_fiber(look_up, NULL, 0);
+    co_detach(co_spawn_fiber(count_turn, NULL, 0));
+    CO_CHECK_EQ(co_wait(job), 1);
+    job = co_spawn_fiber(look_up, NULL, 0);
+    co_cancel(job);
+    CO_CHECK_EQ(co_wait(job), -ECANCELED);
+}
+
+static void *answer_late(void *unused)
+{
+    sleep(2);
+    return (char *)unused + write(ends[1], "x", 1);
+}
+
+CO_PLAIN_TEST(we_add_no_timeout_of_our_own)
+{
+    open_ends();
+    co_virtual_clock();
+    co_job(void *) reader = start(block_in, 0);
+    co_wait(co_seconds(100000));
+    co_wait(start(answer_late, 0));
+    CO_CHECK_EQ(co_wait(reader), 1);
+}
+
+enum { CLIENTS = 60, ROUNDS = 20 };
+
+static void *serve(void *unused)
+{
+    int fd = accept(listener, NULL, NULL);
+    for (char byte; read(fd, &byte, 1) == 1;)
+        CO_CHECK_EQ(write(fd, &byte, 1), 1);
+    close(fd);
+    return unused;
+}
+
+static void *call(void *unused)
+{
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    CO_CHECK_EQ(connect(fd, &address, sizeof address), 0);
+    for (char sent = 0, got; sent < ROUNDS; sent++)
+        CO_CHECK(write(fd, &sent, 1) == 1 && read(fd, &got, 1) == 1 && got == sent);
+    close(fd);
+    return unused;
+}
+
+CO_PLAIN_TEST(acceptors_and_clients_share_a_pool)
+{
+    co_job(void *) jobs[2 * CLIENTS];
+    co_pool *pool = co_pool_new(3);
+    open_listener();
+    for (int i = 0; i < 2 * CLIENTS; i++)
+        jobs[i] = co_spawn_on(pool, co_fiber_task(i % 2 ? call : serve, NULL, NULL));
+    for (int i = 0; i < 2 * CLIENTS; i++)
+        co_wait(jobs[i]);
+    co_pool_free(pool);
+}
