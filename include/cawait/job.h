@@ -3,6 +3,7 @@
 #define CAWAIT_JOB_H
 
 #include "executor.h"
+#include "locals.h"
 #include "wait.h"
 
 CO_BEGIN_DECLS
@@ -38,23 +39,6 @@ CO_BEGIN_DECLS
  * it is cancelled. Waits are fastest on the executor where a job began, so prefer co_via for long
  * stays. Returns: 0, or -ENOMEM having stayed. */
 #define co_move_to(executor) co__move_to(co_executor_of(executor))
-
-/* Job-local values. A key is any address of yours. A job starts with the values that its spawner
- * had, and what it sets is seen only by itself and the jobs that it then spawns. Nothing is freed
- * for you. Returns: the value or null; and 0, -ENOMEM, or -ESRCH outside a job. */
-CO_API void *co_local_get(const void *key);
-CO_API int co_local_set(const void *key, void *value);
-
-/* A job-local that reports use. The string is not copied. */
-CO_API int co_set_name(const char *name);
-CO_API const char *co_name(void);
-
-/* Higher jobs run first, but each level keeps a share of the turns, so none starves. */
-typedef enum co_priority { CO_BACKGROUND = -1, CO_NORMAL, CO_URGENT } co_priority;
-
-/* For the running job from its next wait on, and the jobs that it then spawns. */
-CO_API void co_set_priority(co_priority priority);
-CO_API co_priority co_get_priority(void);
 
 /* The rest is not for users. */
 
@@ -129,15 +113,18 @@ CO__INLINE co_job_wait co__job_wait(void *job)
     return wait;
 }
 
-/* True if the job has finished, perhaps because this ran it. */
-CO_API bool co__job_try_join(co_job_wait *wait);
+/* Runs the job now, if it is a fork that this worker can take back. Gives the job's task if that
+ * has finished, or else where it stopped if it ran, or else null. */
+CO_API co_handle co__job_try_join(struct co__job *job);
 
 CO__INLINE bool co_job_wait_await_ready(co_job_wait *wait)
 {
     struct co__job *job = wait->job;
-    return (job && co__at_home(&job->context) &&
-            __atomic_load_n(&job->context.finished, __ATOMIC_ACQUIRE)) ||
-           co__job_try_join(wait);
+    if (job && co__at_home(&job->context) &&
+        __atomic_load_n(&job->context.finished, __ATOMIC_ACQUIRE))
+        return true;
+    wait->pending = co__job_try_join(job);
+    return wait->pending && wait->pending->status == CO__DONE;
 }
 
 CO_API co_handle co_job_wait_await_suspend(co_job_wait *wait, co_handle joiner);

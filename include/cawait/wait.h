@@ -14,25 +14,36 @@ CO_BEGIN_DECLS
 #define co_as_task(...)                                                                            \
     __extension__({                                                                                \
         __auto_type co__awaitable = (__VA_ARGS__);                                                 \
+        void *co__address = &co__awaitable;                                                        \
         typedef __typeof__(__builtin_choose_expr(co__is_pointer(co__awaitable), co__awaitable,     \
                                                  (co_task(int))0)) co__pointer;                    \
         typedef __typeof__(__builtin_choose_expr(co__is_wait(co__awaitable), co__awaitable,        \
                                                  *(struct co__any_wait *)0)) co__wait_type;        \
-        typedef __typeof__(__builtin_choose_expr(                                                  \
-            co__is_wait(co__awaitable), ((co__wait_type *)0)->as_task(0),                          \
-            (co_task(co__value_type((co__pointer)0)))0)) co__task_type;                            \
-        co__require(co__is_kind((co__pointer)0, co_task_tag) ||                                    \
-                        co__is_kind((co__pointer)0, co_job_tag),                                   \
+        typedef co__value_type((co__pointer)0) co__pointed;                                        \
+        typedef __typeof__(*__builtin_choose_expr(co__same_type(co__pointed, void), (char *)0,     \
+                                                  (co__pointed *)0)) co__stored;                   \
+        co__require(co__same_type(co__pointer, co_task(co__pointed)) ||                            \
+                        co__same_type(co__pointer, co_job(co__pointed)),                           \
                     "expected a task, a job, a duration or a wait");                               \
-        void *co__address = &co__awaitable;                                                        \
-        (co__task_type) __builtin_choose_expr(                                                     \
-            co__is_wait(co__awaitable),                                                            \
-            (void *)((co__wait_type *)co__address)->as_task(co__address),                          \
-            __builtin_choose_expr(co__is_pointer(co__awaitable),                                   \
-                                  co__pointer_as_task(*(co__pointer *)co__address,                 \
-                                                      co__is_kind((co__pointer)0, co_job_tag),     \
-                                                      co__layout((co__pointer)0)),                 \
-                                  co__duration_as_task(co__address)));                             \
+        (__typeof__(__builtin_choose_expr(                                                         \
+            co__is_wait(co__awaitable), ((co__wait_type *)0)->as_task(0),                          \
+            (co_task(co__pointed))0)))__builtin_choose_expr(co__is_wait(co__awaitable),            \
+                                                            (void *)((co__wait_type *)co__address) \
+                                                                ->as_task(co__address),            \
+                                                            __builtin_choose_expr(                 \
+                                                                co__is_pointer(co__awaitable),     \
+                                                                co__pointer_as_task(               \
+                                                                    *(co__pointer *)co__address,   \
+                                                                    co__same_type(                 \
+                                                                        co__pointer,               \
+                                                                        co_job(co__pointed)),      \
+                                                                    co__same_type(co__pointed,     \
+                                                                                  void)            \
+                                                                        ? 0                        \
+                                                                        : sizeof(co__stored),      \
+                                                                    __alignof__(co__stored)),      \
+                                                                co__duration_as_task(              \
+                                                                    co__address)));                \
     })
 
 #define co__is_pointer(x) (__builtin_classify_type(x) == 5)

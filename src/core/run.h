@@ -46,17 +46,24 @@ CO__INLINE co_handle co__call_suspend(co_handle frame)
     return frame->link.hooks->suspend(frame->wait.awaiter, frame);
 }
 
-/* At home, nothing can deliver a cancellation until the hook returns, so no handshake is needed. */
-CO__INLINE co_handle co__suspend_at_home(struct co__context *context, co_handle frame)
+CO__INLINE co_handle co__watch_at_home(struct co__context *context, co_handle frame)
 {
-    if (!frame->link.hooks->cancel)
-        return co__call_suspend(frame);
     bool was_in_hook = co__thread.in_hook;
     context->slot = (uintptr_t)frame;
     frame->flags |= CO__WATCHED;
     co__thread.in_hook = true;
     co_handle next = co__call_suspend(frame);
     co__thread.in_hook = was_in_hook;
+    return next;
+}
+
+/* At home, nothing can deliver a cancellation until the hook returns, so no handshake is needed. */
+CO__INLINE co_handle co__suspend_at_home(struct co__context *context, co_handle frame)
+{
+    co_handle next =
+        frame->link.hooks->cancel ? co__watch_at_home(context, frame) : co__call_suspend(frame);
+    if (next && co__unlikely(co__needs_host(next)))
+        co__runtime->host(next);
     return next;
 }
 
@@ -74,12 +81,8 @@ CO__INLINE co_handle co__suspend_frame(co_handle frame)
         return co__runtime ? co__runtime->suspend(frame) : co__call_suspend(frame);
     if (co__unlikely(!co__at_home(context) || !co__is_calm(context)))
         return co__runtime->suspend(frame);
-    if (context->kind == CO__ROOT)
-        return co__call_suspend(frame);
-    co_handle next = co__suspend_at_home(context, frame);
-    if (next && co__unlikely(co__needs_host(next)))
-        co__runtime->host(next);
-    return next;
+    return context->kind == CO__ROOT ? co__call_suspend(frame)
+                                     : co__suspend_at_home(context, frame);
 }
 
 /* Does what a step asked for. Returns the next frame to step, or null. */

@@ -3,7 +3,7 @@
  * Values live in an array that never changes once made, so a spawn shares its parent's by counting
  * a reference, and setting one makes a new array. The name is a value under a key of our own. */
 #include "loop/context.h"
-#include <cawait/job.h>
+#include <cawait/locals.h>
 #include <errno.h>
 
 struct entry {

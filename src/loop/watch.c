@@ -136,6 +136,8 @@ static co_handle suspend(co_handle frame)
         return co__call_suspend(frame);
     }
     co__context_sync(context);
+    if (co__at_home(context) && !co__flag(&context->cancelled))
+        return co__suspend_at_home(context, frame);
     /* The slot is taken when this frame reads a stream that is itself waiting. */
     if (!frame->link.hooks->cancel && co__slot(context))
         return co__call_suspend(frame);

@@ -29,7 +29,7 @@ void co__deque_fence_owners(const struct co__deque *deque)
 static void grow(struct co__deque *deque)
 {
     long capacity = deque->slots ? 2 * (deque->mask + 1) : FIRST_CAPACITY;
-    co_handle *slots = (co_handle *)malloc((size_t)capacity * sizeof(co_handle));
+    co_handle *slots = (co_handle *)calloc((size_t)capacity, sizeof(co_handle));
     if (!slots)
         return;
     for (long i = deque->head; deque->slots && i < deque->tail; i++)

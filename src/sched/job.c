@@ -10,7 +10,7 @@ static struct co__job *alloc_job(void)
     return co__frame_alloc(sizeof(struct co__job), _Alignof(struct co__job));
 }
 
-struct co__job *co__job_new_slow(co_executor *home, co_handle task, enum co__context_kind kind)
+struct co__job *co__job_new(co_executor *home, co_handle task, enum co__context_kind kind)
 {
     if (task && task->status == CO__DONE)
         return NULL;
@@ -18,7 +18,8 @@ struct co__job *co__job_new_slow(co_executor *home, co_handle task, enum co__con
         co__fatal("a job needs a task that has not started");
     struct co__job *job = alloc_job();
     if (job) {
-        co__job_init(job, home, task, kind);
+        co__job_init(job, home, home->is_loop, task, kind);
+        job->context.priority = (int8_t)co_get_priority();
         if (co__locals_inherit(&job->context, co__thread.context))
             return job;
         co__job_free(job);
@@ -29,7 +30,19 @@ struct co__job *co__job_new_slow(co_executor *home, co_handle task, enum co__con
     return NULL;
 }
 
-__attribute__((noinline)) static struct co__job *finished_job(co_handle task)
+void co__job_start(struct co__job *job)
+{
+    struct co__context *context = &job->context;
+    struct co__worker *worker = co__thread.worker;
+    if (worker && &worker->pool->executor == context->home && !context->priority) {
+        job->task->flags = CO__QUEUED;
+        co__worker_fork(worker, job->task);
+    } else {
+        co__post(context->home, job->task, context);
+    }
+}
+
+static struct co__job *finished_job(co_handle task)
 {
     struct co__job *job = task->error == -CO__ENOMEM ? NULL : alloc_job();
     if (!job) {
@@ -40,49 +53,56 @@ __attribute__((noinline)) static struct co__job *finished_job(co_handle task)
     return job;
 }
 
-CO__INLINE void start(struct co__job *job, co_executor *executor)
+/* With `cancelled`, it is so from its first instruction. */
+static struct co__job *spawn(co_executor *executor, co_handle task, bool cancelled)
 {
-    if (executor == co__thread.loop)
-        co__job_start_here(job, &executor->jobs, co__flag(&executor->closing));
-    else
-        co__job_start_elsewhere(job);
+    if (!executor)
+        co__fatal("spawned a job on a null executor");
+    struct co__job *job = co__job_new(executor, task, CO__JOB);
+    if (!job)
+        return finished_job(task);
+    job->context.cancelled = cancelled;
+    co__job_start(job);
+    return job;
 }
 
-CO__INLINE void *spawn(co_executor *executor, co_handle task, int8_t priority)
+void *co__spawn_on(co_executor *executor, co_handle task) { return spawn(executor, task, false); }
+
+struct co__job *co__spawn_from_here(co_executor *executor, co_handle task)
 {
-    struct co__job *job = co__job_new(executor, task, CO__JOB);
-    if (co__unlikely(!job))
-        return finished_job(task);
-    job->context.priority = priority;
-    start(job, executor);
+    return spawn(executor, task, co_cancelled());
+}
+
+/* These two are apart so that co__spawn makes only tail calls, and need save no register. */
+__attribute__((noinline)) static void *spawn_slowly(co_handle task)
+{
+    return spawn(co_current_executor(), task, false);
+}
+
+__attribute__((noinline)) static void *wake_a_thief(co_pool *pool, struct co__job *job)
+{
+    co__pool_wake_one(pool);
     return job;
 }
 
 void *co__spawn(co_handle task)
 {
-    struct co__context *parent = co__context_current();
-    return spawn(parent->executor->spawns, task, parent->priority);
-}
-
-void *co__spawn_on(co_executor *executor, co_handle task)
-{
-    if (!executor)
-        co__fatal("spawned a job on a null executor");
-    return spawn(executor, task, (int8_t)co_get_priority());
-}
-
-/* For a job that will be awaited at once. Awaiting would cancel it too, but perhaps after it began.
- */
-struct co__job *co__spawn_from_here(co_executor *executor, co_handle task)
-{
-    bool cancelled = co_cancelled();
-    struct co__job *job = co__job_new(executor, task, CO__JOB);
-    if (!job)
-        return finished_job(task);
-    job->context.priority = (int8_t)co_get_priority();
-    job->context.cancelled = cancelled;
-    start(job, executor);
-    return job;
+    struct co__context *spawner = co__thread.context;
+    if (co__unlikely(!co__job_is_plain(task, spawner)))
+        return spawn_slowly(task);
+    co_executor *executor = spawner->executor;
+    if (executor == co__thread.loop) {
+        struct co__job *job = co__job_new_quickly(executor, true, task, CO__JOB);
+        co__queue_push(&executor->ready, task);
+        return job;
+    }
+    struct co__worker *worker = co__quick_worker(executor);
+    if (co__unlikely(!worker))
+        return spawn_slowly(task);
+    struct co__job *job = co__job_new_quickly(executor, false, task, CO__JOB);
+    co__deque_push_quickly(&worker->deque, task);
+    return co__pool_needs_waking((co_pool *)executor) ? wake_a_thief((co_pool *)executor, job)
+                                                      : job;
 }
 
 void co__cancel_job(struct co__job *job)
@@ -118,7 +138,7 @@ co_handle co__job_deliver(co_handle joiner)
     return joiner;
 }
 
-static co_handle hand_over(struct co__job *job, uintptr_t joiner)
+__attribute__((noinline)) static co_handle hand_over(struct co__job *job, uintptr_t joiner)
 {
     if (joiner != CO__DETACHED)
         return co__job_deliver((co_handle)joiner);
@@ -127,24 +147,38 @@ static co_handle hand_over(struct co__job *job, uintptr_t joiner)
 }
 
 /* A joiner on another thread may free the job as soon as it sees `finished`. */
-static co_handle finish_loop_job(co_handle frame)
+CO__INLINE co_handle end_on_loop(struct co__job *job)
 {
-    struct co__job *job = (struct co__job *)frame;
+    uintptr_t joiner = __atomic_load_n(&job->context.up.joiner, __ATOMIC_RELAXED);
+    __atomic_store_n(&job->context.finished, true, __ATOMIC_RELEASE);
+    return joiner && !(joiner & CO__UNCONFIRMED) ? hand_over(job, joiner) : NULL;
+}
+
+__attribute__((noinline)) static co_handle finish_slowly(struct co__job *job)
+{
     struct co__context *context = &job->context;
-    if (co__unlikely(context->extras))
+    if (context->extras)
         co__visit_end(context->extras);
-    if (co__unlikely(!co__at_home(context))) {
+    if (!co__at_home(context)) {
         co__post(context->home, job->task, context);
         return NULL;
     }
     if (context->kind == CO__SCOPED_JOB)
         return co__scope_job_finished(job);
-    if (co__likely(context->listed))
+    if (context->listed)
         co__link_remove(&context->member);
-    uintptr_t joiner = __atomic_load_n(&context->up.joiner, __ATOMIC_RELAXED);
     co__note_release(job);
-    __atomic_store_n(&context->finished, true, __ATOMIC_RELEASE);
-    return joiner && !(joiner & CO__UNCONFIRMED) ? hand_over(job, joiner) : NULL;
+    return end_on_loop(job);
+}
+
+static co_handle finish_loop_job(co_handle frame)
+{
+    struct co__job *job = (struct co__job *)frame;
+    struct co__context *context = &job->context;
+    if (context->listed || context->extras || !co__at_home(context) || context->kind != CO__JOB ||
+        __tsan_release)
+        return finish_slowly(job);
+    return end_on_loop(job);
 }
 
 static co_handle finish_shared_job(co_handle frame)
@@ -245,15 +279,21 @@ void co__job_free_slow(struct co__job *job)
     co__frame_free(job, sizeof *job, _Alignof(struct co__job));
 }
 
-void co__job_leave_call(struct co__job *job, enum co__context_kind kind, co_handle pending)
+co_handle co__job_leave_call(struct co__job *job, enum co__context_kind kind, co_handle event)
 {
-    struct co__context *context = &job->context;
-    if (pending)
-        pending->context = co__thread.context;
+    struct co__context *context = &job->context, *caller = context->up.parent;
     if (!context->lazy)
         co__context_unlink(context);
+    if (job->task->status == CO__DONE) {
+        co__thread.context = caller;
+        return job->task;
+    }
+    if (event)
+        event->context = co__thread.context;
+    co__thread.context = caller;
     __atomic_store_n(&context->kind, (uint8_t)kind, __ATOMIC_RELAXED);
     if (kind == CO__JOB)
         context->up.joiner = 0;
     co__job_enrol(context);
+    return event;
 }

@@ -14,85 +14,81 @@
 /* A job may outlive its pool, so its type tells what kind of home it has. */
 extern const struct co__context_type co__loop_job_type, co__shared_job_type;
 
-static inline void co__job_init(struct co__job *job, co_executor *home, co_handle task,
-                                enum co__context_kind kind)
+enum { CO__JOB_CLASS = (sizeof(struct co__job) - 1) / CO__GRAIN };
+
+/* A job starts lazy: it lists itself if it ever needs to. */
+CO__INLINE void co__job_init(struct co__job *job, co_executor *home, bool on_loop, co_handle task,
+                             enum co__context_kind kind)
 {
-    co__context_init(&job->context,
-                     home->is_loop ? &co__loop_job_type.frame : &co__shared_job_type.frame, kind,
-                     home);
+    const struct co__context_type *type = on_loop ? &co__loop_job_type : &co__shared_job_type;
+    co__context_init(&job->context, &type->frame, kind, home);
+    job->context.lazy = true;
     job->task = task;
     task->parent = (co_handle)job;
     task->context = &job->context;
 }
 
-/* For a task that is not new, or when there is no memory or there may be job-locals. */
-struct co__job *co__job_new_slow(co_executor *home, co_handle task, enum co__context_kind kind);
+/* A job that has not started, with the running job's locals and priority. Null if the task is done,
+ * or is now because there was no memory. */
+struct co__job *co__job_new(co_executor *home, co_handle task, enum co__context_kind kind);
 
-/* A job that has not started. Null if the task is done, or is now because there was no memory. */
-CO__INLINE struct co__job *co__job_new(co_executor *home, co_handle task,
-                                       enum co__context_kind kind)
+/* Can co__job_new_quickly do as well? */
+CO__INLINE bool co__job_is_plain(co_handle task, const struct co__context *spawner)
 {
-    struct co__job *job;
-    if (co__unlikely(!task || task->status != CO__NEW || task->flags ||
-                     __atomic_load_n(&co__locals_in_use, __ATOMIC_RELAXED) ||
-                     !co__thread.cached[(sizeof *job - 1) / CO__GRAIN]))
-        return co__job_new_slow(home, task, kind);
-    job = co__frame_alloc(sizeof *job, _Alignof(struct co__job));
-    co__job_init(job, home, task, kind);
+    return spawner && task && task->status == CO__NEW && !task->flags && !spawner->priority &&
+           co__thread.cached[CO__JOB_CLASS] &&
+           !__atomic_load_n(&co__locals_in_use, __ATOMIC_RELAXED);
+}
+
+/* The caller must queue its task. */
+CO__INLINE struct co__job *co__job_new_quickly(co_executor *home, bool on_loop, co_handle task,
+                                               enum co__context_kind kind)
+{
+    struct co__job *job = (struct co__job *)co__thread.cached[CO__JOB_CLASS];
+    __builtin_memcpy((void *)&co__thread.cached[CO__JOB_CLASS], job, sizeof(void *));
+    co__thread.room[CO__JOB_CLASS]++;
+    co__job_init(job, home, on_loop, task, kind);
+    task->flags = CO__QUEUED;
     return job;
 }
 
-/* Queues a job whose home is this thread's loop, and lists it. */
-CO__INLINE void co__job_start_here(struct co__job *job, struct co__link **list, bool cancelled)
-{
-    struct co__context *context = &job->context;
-    context->listed = true;
-    if (co__unlikely(cancelled))
-        context->cancelled = true;
-    co__link_insert(list, &context->member);
-    job->task->flags = CO__QUEUED;
-    if (co__likely(!context->priority))
-        co__queue_push(&context->home->ready, job->task);
-    else
-        co__loop_post(context->home, job->task);
-}
+/* Queues a job from co__job_new. */
+void co__job_start(struct co__job *job);
 
-/* Queues any other job. It lists itself if it ever needs to. */
-CO__INLINE void co__job_start_elsewhere(struct co__job *job)
+/* This thread's worker, if it is one of the executor's and can fork with no call. */
+CO__INLINE struct co__worker *co__quick_worker(const co_executor *executor)
 {
-    struct co__context *context = &job->context;
     struct co__worker *worker = co__thread.worker;
-    context->lazy = true;
-    if (co__likely(worker && &worker->pool->executor == context->home && !context->priority)) {
-        job->task->flags = CO__QUEUED;
-        co__worker_fork(worker, job->task);
-    } else {
-        co__post(context->home, job->task, context);
-    }
+    return worker && &worker->pool->executor == executor && co__deque_is_quick(&worker->deque)
+               ? worker
+               : NULL;
 }
 
-/* Makes a job whose call has suspended into one like any other. */
-void co__job_leave_call(struct co__job *job, enum co__context_kind kind, co_handle pending);
+/* Ends a call that suspended or was linked. Gives what co__job_call does. */
+co_handle co__job_leave_call(struct co__job *job, enum co__context_kind kind, co_handle event);
 
 /* Runs a job, which this worker has taken back from its deque, as a plain call from `caller`.
- * True if it finished. If not, the caller must suspend and give the trampoline `*pending`. */
-CO__INLINE bool co__job_call(struct co__job *job, struct co__context *caller, co_handle *pending)
+ * Gives its task if that finished. Otherwise it is now a job like any other: the caller must
+ * suspend, and give the trampoline what this returned. */
+CO__INLINE co_handle co__job_call(struct co__job *job, enum co__context_kind kind,
+                                  struct co__context *caller)
 {
     struct co__context *context = &job->context;
-    co_handle task = job->task;
-    enum co__context_kind kind = context->kind;
+    co_handle task = job->task, event = task;
     __atomic_store_n(&context->kind, CO__CALLED_JOB, __ATOMIC_RELAXED);
     context->up.parent = caller;
-    task->flags = 0;
     co__thread.context = context;
-    co_handle event = co__enter(task);
-    bool finished = task->status == CO__DONE;
-    if (co__unlikely(!finished))
-        co__job_leave_call(job, kind, *pending = event);
-    else if (co__unlikely(!context->lazy))
-        co__context_unlink(context);
-    co__thread.context = caller;
-    return finished;
+    task->flags = 0;
+    if (co__likely(!co__too_deep())) {
+        task->status = CO__RUNNING;
+        event = task->type->step(task);
+    } else {
+        task->status = CO__READY;
+    }
+    if (co__unlikely(job->task->status != CO__DONE || !context->lazy))
+        return co__job_leave_call(job, kind, event);
+    co__thread.context = context->up.parent;
+    return job->task;
 }
 
 struct co__job *co__spawn_from_here(co_executor *executor, co_handle task);

@@ -11,7 +11,7 @@ static struct co__held hold(co_scope_state *scope) { return co__hold_stripe(&sco
 static bool is_on_loop(const co_scope_state *scope) { return scope->group.context.home->is_loop; }
 
 /* Acquires what the jobs that finished elsewhere released. */
-static bool is_empty(co_scope_state *scope)
+CO__INLINE bool is_empty(co_scope_state *scope)
 {
     if (scope->forked + __atomic_load_n(&scope->balance, __ATOMIC_ACQUIRE))
         return false;
@@ -59,33 +59,60 @@ void co__scope_fail(co_scope_state *scope, int code, const char *thrown_at)
     co__context_cancel(&scope->group.context);
 }
 
-static void take_result(co_scope_state *scope, co_handle task)
+CO__INLINE void take_result(co_scope_state *scope, co_handle task)
 {
     if (co__unlikely(task->error))
         co__scope_fail(scope, task->error, task->wait.thrown_at);
     co__release(task);
 }
 
-void co__spawn_in(co_scope_state *scope, co_handle task)
+/* On a loop a job is listed from the start, so that destroying the scope can find it. */
+CO__INLINE void list_on_loop(co_scope_state *scope, struct co__job *job)
 {
-    struct co__context *context = &scope->group.context, *spawner = co__thread.context;
+    scope->forked++;
+    job->context.up.parent = &scope->group.context;
+    job->context.lazy = false;
+    job->context.listed = true;
+    job->context.cancelled = co__flag(&scope->group.context.cancelled);
+    co__link_insert(&scope->group.jobs, &job->context.member);
+}
+
+__attribute__((noinline)) static void spawn_slowly(co_scope_state *scope, co_handle task)
+{
+    struct co__context *context = &scope->group.context;
     struct co__job *job = co__job_new(context->home, task, CO__SCOPED_JOB);
-    if (co__unlikely(!job)) {
+    if (!job) {
         take_result(scope, task);
         return;
     }
     job->context.up.parent = context;
-    job->context.priority = spawner ? spawner->priority : 0;
-    if (co__at_home(context)) {
-        scope->forked++;
-        co__job_start_here(job, &scope->group.jobs, co__flag(&context->cancelled));
-        return;
-    }
-    if (co__likely(spawner == context && !is_on_loop(scope)))
+    if (co__at_home(context))
+        list_on_loop(scope, job);
+    else if (co__thread.context == context && !is_on_loop(scope))
         scope->forked++;
     else
         __atomic_add_fetch(&scope->balance, 1, __ATOMIC_RELAXED);
-    co__job_start_elsewhere(job);
+    co__job_start(job);
+}
+
+void co__spawn_in(co_scope_state *scope, co_handle task)
+{
+    struct co__context *context = &scope->group.context, *spawner = co__thread.context;
+    co_executor *home = context->home;
+    bool is_plain = co__job_is_plain(task, spawner);
+    struct co__worker *worker;
+    if (is_plain && co__at_home(context)) {
+        list_on_loop(scope, co__job_new_quickly(home, true, task, CO__SCOPED_JOB));
+        co__queue_push(&home->ready, task);
+    } else if (is_plain && spawner == context && (worker = co__quick_worker(home))) {
+        scope->forked++;
+        co__job_new_quickly(home, false, task, CO__SCOPED_JOB)->context.up.parent = context;
+        co__deque_push_quickly(&worker->deque, task);
+        if (co__pool_needs_waking((co_pool *)home))
+            co__pool_wake_one((co_pool *)home);
+    } else {
+        spawn_slowly(scope, task);
+    }
 }
 
 static co_handle count_out_on_loop(co_scope_state *scope)
@@ -125,7 +152,7 @@ co_handle co__scope_job_finished(struct co__job *job)
 
 /* The newest job in the worker's deque, if it is the scope's. It must be taken before it is read.
  */
-static struct co__job *take_back(co_scope_state *scope, struct co__worker *worker)
+CO__INLINE struct co__job *take_back(co_scope_state *scope, struct co__worker *worker)
 {
     co_handle task = co__deque_pop(&worker->deque);
     if (!task)
@@ -144,9 +171,11 @@ bool co_scope_wait_await_ready(co_scope_wait *wait)
     if (is_on_loop(scope))
         return co__at_home(&scope->group.context) && is_empty(scope);
     for (struct co__job *job; worker && scope->forked > 0 && (job = take_back(scope, worker));) {
-        if (!co__job_call(job, &scope->group.context, &wait->pending))
+        co_handle task = co__job_call(job, CO__SCOPED_JOB, &scope->group.context);
+        if (co__unlikely(!task || task->status != CO__DONE)) {
+            wait->pending = task;
             return false;
-        co_handle task = job->task;
+        }
         scope->forked--;
         co__job_free(job);
         take_result(scope, task);
