@@ -1,5 +1,6 @@
 # cawait_enable(TARGET [SHARED])
-# Translates the target's C files and links it with libcawait: the static one, unless SHARED.
+# Translates the target's C files and links it with libcawait. A program gets a static copy unless
+# SHARED is given; a shared library gets the shared one.
 function(cawait_enable target)
     cmake_parse_arguments(PARSE_ARGV 1 arg SHARED "" "")
     get_property(command GLOBAL PROPERTY CAWAIT_COMMAND)
@@ -12,7 +13,7 @@ function(cawait_enable target)
     set_property(TARGET ${target} PROPERTY C_COMPILER_LAUNCHER "${command}" ${launcher})
 
     # target_link_libraries would bind the caller to one of its two signatures.
-    set(library cawait::cawait)
+    set(library cawait::runtime)
     if(arg_SHARED)
         set(library cawait::cawait-shared)
     endif()

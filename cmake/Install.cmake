@@ -4,7 +4,8 @@ include(CMakePackageConfigHelpers)
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/cawait")
 
 get_property(libraries GLOBAL PROPERTY CAWAIT_LIBRARIES)
-install(TARGETS ${libraries} EXPORT cawait INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS ${libraries} cawait-runtime EXPORT cawait
+        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/ TYPE INCLUDE)
 
 if(TARGET cawait::command)

@@ -73,3 +73,20 @@ if(CAWAIT_URING AND loop IN_LIST layers)
 endif()
 
 cawait_add_library(cawait SOURCES ${sources} LINK ${CAWAIT_LINK_FLAGS})
+
+# cawait::runtime is the form of libcawait that leaves a process with just one, as the command
+# chooses it. A shared library gets libcawait.so. A program takes the whole archive and exports it,
+# which overrides any libcawait.so that is loaded.
+add_library(cawait-runtime INTERFACE)
+add_library(cawait::runtime ALIAS cawait-runtime)
+set_target_properties(cawait-runtime PROPERTIES EXPORT_NAME runtime)
+if(TARGET cawait-shared)
+    set(in_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
+    set(whole "-Wl,--whole-archive \"$<TARGET_FILE:cawait::cawait>\" -Wl,--no-whole-archive")
+    target_link_libraries(cawait-runtime INTERFACE
+                          "$<IF:${in_program},cawait::cawait,cawait::cawait-shared>")
+    target_link_options(cawait-runtime INTERFACE
+                        "$<${in_program}:SHELL:${whole} -Wl,--export-dynamic-symbol=co_*>")
+else()
+    target_link_libraries(cawait-runtime INTERFACE cawait)
+endif()

@@ -30,8 +30,12 @@ class InEmptyFolder(unittest.TestCase):
     def consumer_works(self, *settings, emulator=()):
         run("cmake", "-S", CONSUMER, "-B", "build", *settings)
         run("cmake", "--build", "build")
-        for program in ["hello", "hello-shared", "caller"]:
+        for program in ["hello", "hello-shared", "caller", "hello-split"]:
             self.prints_42(*emulator, f"build/{program}")
+        needed = set(run("nm", "-D", "-u", "-j", "build/libdoubler-shared.so").split())
+        offered = set(run("nm", "-D", "--defined-only", "-j", "build/hello-split").split())
+        self.assertEqual(needed & offered, {name for name in needed if name.startswith("co_")})
+        self.assertIn("co_fiber_new", offered)
 
 
 class Installed(InEmptyFolder):

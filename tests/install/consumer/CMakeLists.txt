@@ -25,3 +25,10 @@ cawait_enable(hello-shared SHARED)
 # It has no keywords, so it needs no translator, and gets the headers through the library.
 add_executable(caller caller.c)
 target_link_libraries(caller PRIVATE doubler)
+
+# A program and its shared library must end up with one runtime between them.
+add_library(doubler-shared SHARED doubler.c)
+cawait_enable(doubler-shared)
+add_executable(hello-split hello.c)
+cawait_enable(hello-split)
+target_link_libraries(hello-split PRIVATE doubler-shared)
