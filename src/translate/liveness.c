@@ -256,9 +256,11 @@ static void access_place(Node *node, Access access)
 }
 
 /* Lowering puts the awaits of an initializer above its declaration, where the name is unknown. */
-static void walk_unevaluated(Node *node)
+static void walk_unevaluated(Node *node, bool is_inspected)
 {
     Local *local = local_named(node);
+    if (local && is_inspected)
+        access_variable(local, READ);
     if (local && local->is_initializing)
         node->flags |= UNDECLARED_YET;
     if (local && local->symbol->is_parameter)
@@ -266,7 +268,7 @@ static void walk_unevaluated(Node *node)
     if (node->kind == N_SELF)
         state.frame->uses_self = true;
     each_child (child, node)
-        walk_unevaluated(child);
+        walk_unevaluated(child, is_inspected);
 }
 
 static void walk(Node *node)
@@ -274,7 +276,7 @@ static void walk(Node *node)
     if (!node)
         return;
     if (node->flags & UNEVALUATED)
-        walk_unevaluated(node);
+        walk_unevaluated(node, node->flags & INSPECTED);
     else if (node->kind < N_TYPE_NAME)
         access_place(node, is_opaque(node->type) ? ESCAPE : READ);
     else
@@ -294,13 +296,16 @@ static bool needs_result(const Node *node)
              node->kind == N_BLOCK_VALUE);
 }
 
+/* Whatever held the task or sequence is set to null. */
+static void take_over(Node *operand) { access_place(operand, UPDATE); }
+
 static void walk_await(Node *node)
 {
     size_t mark = state.pending.count;
     if (node->flags & BY_ADDRESS)
         access_place(node->a, ESCAPE);
     else if (node->kind != N_YIELD && coroutine_kind(node->a->type))
-        access_place(node->a, UPDATE);
+        take_over(node->a);
     else
         walk(node->a);
     flush(mark);
@@ -373,9 +378,18 @@ static void walk_declarator(Node *node)
     declare_variable(node, node->a);
 }
 
+/* Array bounds are evaluated in specifiers and typedefs too, outside any full expression. */
+static void walk_declaration(Node *declaration)
+{
+    each_child (part, declaration)
+        walk_and_flush(part);
+}
+
 static void declare_given(Node *declaration)
 {
     if (declaration) {
+        walk_and_flush(declaration->a);
+        as_full_expression(declaration->b, walk_children);
         new_variable(declaration->b->symbol, declaration->b);
         declare_variable(declaration->b, true);
     }
@@ -433,10 +447,7 @@ static void walk_foreach(Node *node)
 {
     Block *outer = open_statement_block();
     Site *site = site_of(node);
-    Local *taken = local_named(bare(node->b));
-    if (taken)
-        taken->is_modified = true;
-    full_expression(node->b);
+    as_full_expression(node->b, take_over);
     site->value =
         new_temporary(node, new_type(TY_POINTER, &void_type), "the sequence of a co_foreach");
     keep_through(site->value, state.block);
@@ -543,6 +554,7 @@ static void walk_kind(Node *node)
     case N_LABEL_ADDRESS:
         state.frame->has_label_addresses = state.frame->has_one_body = true;
         break;
+    case N_DECLARATION: walk_declaration(node); break;
     case N_DECLARATOR: walk_declarator(node); break;
     case N_BLOCK: walk_block(node); break;
     case N_IF:

@@ -4,9 +4,8 @@
 #include "translate/scope.h"
 #include <string.h>
 
-#define UNEVALUATING_BUILTINS                                                                      \
-    "__builtin_constant_p __builtin_object_size __builtin_dynamic_object_size "                    \
-    "__builtin_classify_type __builtin_assume __builtin_has_attribute"
+#define INSPECTING_BUILTINS                                                                        \
+    "__builtin_constant_p __builtin_object_size __builtin_dynamic_object_size __builtin_assume"
 
 static Node *cast(void);
 
@@ -175,7 +174,9 @@ static Node *call(Node *callee)
     advance();
     for (bool more = !at(')'); more; more = take(',')) {
         Node *argument = is_builtin ? type_or_assignment() : assignment();
-        if (is_builtin && is_one_of(word, UNEVALUATING_BUILTINS))
+        if (is_builtin && is_one_of(word, INSPECTING_BUILTINS))
+            argument->flags |= UNEVALUATED | INSPECTED;
+        else if (is_builtin && !strcmp(word, "__builtin_classify_type"))
             argument->flags |= UNEVALUATED;
     }
     expect(')', "')'");

@@ -56,7 +56,7 @@ static void attribute(void)
         advance();
         type_or_expression();
         node->a = TOP(parser.finished);
-        node->a->flags |= UNEVALUATED;
+        node->a->flags |= UNEVALUATED | (is_one_of(name, "assume") ? INSPECTED : 0);
         node->flags |= is_one_of(name, "cleanup") ? HAS_CLEANUP : 0;
         expect(')', "')'");
     } else if (at('(')) {

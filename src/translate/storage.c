@@ -26,7 +26,11 @@ static void widen_lifetime(Local *local, bool for_debugger)
     if (local->lasts_through && local->lasts_through->end > local->last)
         local->last = local->lasts_through->end;
     bool goes_backwards = block->back_labels_by_end > local->back_labels_before;
-    if (local->symbol && (goes_backwards || (for_debugger && is_small(local->type)))) {
+    /* A directive's clauses are not parsed, so they may read it anywhere. */
+    bool in_pragma = local->symbol && local->symbol->in_pragma;
+    local->is_used |= in_pragma;
+    local->is_read |= in_pragma;
+    if (local->symbol && (goes_backwards || in_pragma || (for_debugger && is_small(local->type)))) {
         local->first = local->declared;
         local->last = block->end;
     }

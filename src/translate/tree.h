@@ -103,7 +103,8 @@ enum NodeFlag {
     JOINS = 4096,         /* an await of a job */
     DISCARDED = 8192,     /* nothing uses its value */
     DEFERS_CLEANUP =
-        16384, /* a cleanup attribute that we must run as a defer, and its declarator */
+        16384,         /* a cleanup attribute that we must run as a defer, and its declarator */
+    INSPECTED = 32768, /* unevaluated, yet the optimiser reasons from its value */
 };
 
 struct Node {

@@ -312,3 +312,17 @@ PARKING_TEST(a_variable_may_be_live_across_hundreds_of_awaits)
     TEN(TEN(sum += co_await park(1);))
     CO_CHECK_EQ(sum, 100);
 }
+
+static co_generator(void *) one_pointer(void) { co_yield trace; }
+
+PARKING_TEST(a_variable_that_only_sizes_a_type_survives)
+{
+    long in_typedef = co_await park(3), in_typeof = co_await park(4), in_loop = co_await park(5);
+    co_await park(0);
+    typedef char row[in_typedef];
+    __typeof__(char[in_typeof]) bytes;
+    CO_CHECK_EQ(sizeof(row), 3);
+    CO_CHECK_EQ(sizeof bytes, 4);
+    co_foreach (char(*each)[in_loop], one_pointer())
+        CO_CHECK_EQ(sizeof *each, 5);
+}

@@ -256,3 +256,13 @@ PARKING_TEST(awaiting_a_variable_sets_it_to_null)
     CO_CHECK_EQ(co_await one + co_await several[i++] + co_await &several[1] + co_await kept, 10);
     CO_CHECK(!one && !several[0] && !several[1] && i == 1);
 }
+
+PARKING_TEST(an_assumption_is_about_the_variables_real_value)
+{
+    long assumed __attribute__((unused)) = co_await park(3);
+    co_await park(0);
+#ifdef __clang__
+    __builtin_assume(assumed == 3);
+#endif
+    CO_CHECK_EQ(co_await park(1), 1);
+}

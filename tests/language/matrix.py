@@ -10,7 +10,7 @@ from harness import BUILD, CAWAIT, CFLAGS, SOURCE, STRICT, check_each, run
 SANITIZERS = "-fsanitize=address,undefined -fno-sanitize-recover=all"
 MODES = [
     "gcc -O0",
-    "gcc -O1 -fno-co-frameless -DALWAYS_FRAMES -fPIC",
+    "gcc -O1 -fno-co-frameless -DALWAYS_FRAMES -fPIC -fopenmp",
     f"gcc -O0 -fco-frameless {SANITIZERS}",
     "clang -O0 -std=gnu2x",
     "clang -O3 -DNDEBUG",

@@ -251,3 +251,22 @@ CO_PLAIN_TEST(a_visible_generator_allocates_nothing_when_optimised)
     CO_CHECK_EQ(sum, 16);
     CO_CHECK_EQ(co_test_live_frames(), 0);
 }
+
+struct holder {
+    co_generator(int) items;
+};
+
+static co_generator(int) just_one(void) { co_yield 1; }
+
+static co_task(bool) empties(struct holder holder)
+{
+    co_await park(0);
+    co_foreach (int item, holder.items)
+        co_await park(item);
+    co_return !holder.items;
+}
+
+PARKING_TEST(a_member_that_a_loop_takes_over_stays_null)
+{
+    CO_CHECK(co_await empties((struct holder){just_one()}));
+}

@@ -134,6 +134,17 @@ PARKING_TEST(local_labels_work_in_macros)
     CHECK_TRACE("");
 }
 
+#ifdef _OPENMP
+PARKING_TEST(a_variable_that_only_a_directive_reads_survives)
+{
+    int threads = (int)co_await park(3), count = 0;
+    co_await park(0);
+#pragma omp parallel num_threads(threads) reduction(+ : count)
+    count++;
+    CO_CHECK_EQ(count, 3);
+}
+#endif
+
 PARKING_TEST(pragmas_stay_with_their_statements)
 {
     int sum = 0;
