@@ -40,6 +40,12 @@ template <class T, class Tag> Tag *co__tag_of(T (**)(Tag *), T *);
     co__choose(generator, stream, (__typeof__(co__tag_of(sequence, item)))0)
 #endif
 
+CO__INLINE co_handle co__step(co_handle frame)
+{
+    frame->status = CO__RUNNING;
+    return frame->type->step(frame);
+}
+
 /* Goes on with a generator whose step gave `event` rather than an item; null if none was made. */
 CO_API struct co__sequence *co__generator_advance_slow(struct co__sequence *root, co_handle event);
 
@@ -47,11 +53,13 @@ CO_API struct co__sequence *co__generator_advance_slow(struct co__sequence *root
 CO__INLINE struct co__sequence *co__generator_advance(struct co__sequence *root)
 {
     co_handle event = NULL;
-    if (co__likely(root && root->frame.status == CO__YIELDED)) {
-        root->frame.status = CO__RUNNING;
-        event = root->frame.type->step(&root->frame);
-        if (co__likely(root->frame.status == CO__YIELDED))
-            return root;
+    struct co__sequence *leaf = root;
+    /* A lone generator is its own leaf, and this order saves it a load. */
+    if (co__likely(root) && (co__likely(root->frame.status == CO__YIELDED) ||
+                             (leaf = root->leaf)->frame.status == CO__YIELDED)) {
+        event = co__step(&leaf->frame);
+        if (co__likely(leaf->frame.status == CO__YIELDED))
+            return leaf;
     }
     return co__generator_advance_slow(root, event);
 }
@@ -75,9 +83,11 @@ CO__INLINE bool co__generator_next(struct co__sequence *root, void *item, size_t
 
 CO_API int co__stream_poll(struct co__sequence *root, void *item, size_t size, size_t align);
 
-/* Steps a stream as far as a nested call may. Returns a frame for the trampoline to attend to, or
- * null if the stream has an item, is done, or was waiting already. */
-CO_API co_handle co__stream_pull(struct co__sequence *root);
+/* Both return a frame for the trampoline to attend to, or null if the stream has an item, is done,
+ * or was waiting already. The first is for a stream that cannot be stepped as a nested call. The
+ * second goes on with one whose step, from `context`, gave `event` rather than an item. */
+CO_API co_handle co__stream_postpone(struct co__sequence *root);
+CO_API co_handle co__stream_follow(co_handle event, struct co__context *context);
 
 /* The wait that co_next gives for a stream. */
 typedef struct co_next_wait {
@@ -102,7 +112,18 @@ CO__INLINE co_next_wait co__stream_next(struct co__sequence *root, void *item, s
 CO__INLINE bool co_next_wait_await_ready(co_next_wait *wait)
 {
     struct co__sequence *root = wait->root;
-    wait->pending = co__stream_pull(root);
+    if (co__likely(root && root->leaf->frame.status == CO__YIELDED && !root->frame.parent &&
+                   !co__too_deep())) {
+        struct co__context *context = co__thread.context;
+        co_handle leaf = &root->leaf->frame, event = co__step(leaf);
+        if (co__likely(leaf->status == CO__YIELDED)) {
+            leaf->status = CO__HOLDING;
+            return true;
+        }
+        wait->pending = co__stream_follow(event, context);
+    } else {
+        wait->pending = co__stream_postpone(root);
+    }
     return root->leaf->frame.status == CO__HOLDING || root->frame.status == CO__DONE;
 }
 

@@ -69,19 +69,13 @@ bool co__can_delegate(co_handle sequence)
     return sequence->status != CO__DONE;
 }
 
-static co_handle step(co_handle frame)
-{
-    frame->status = CO__RUNNING;
-    return frame->type->step(frame);
-}
-
 /* Steps the leaves of a chain that has no reader until one has an item, ends or awaits. */
 static co_handle run_leaves(co_handle event)
 {
     while (event && event->status >= CO__YIELDED) {
         event = co__sequence_settle((struct co__sequence *)event);
         if (event)
-            event = step(event);
+            event = co__step(event);
     }
     return event;
 }
@@ -96,27 +90,29 @@ static struct co__sequence *take_item(struct co__sequence *root)
 
 struct co__sequence *co__generator_advance_slow(struct co__sequence *root, co_handle event)
 {
-    if (!event) {
+    if (!event)
         check_readable(root);
-        if (root->leaf->frame.status == CO__YIELDED)
-            event = step(&root->leaf->frame);
-    }
     run_leaves(event);
     return take_item(root);
 }
 
-co_handle co__stream_pull(struct co__sequence *root)
+co_handle co__stream_postpone(struct co__sequence *root)
 {
     check_readable(root);
     co_handle leaf = &root->leaf->frame;
-    if (leaf->status != CO__YIELDED) {
-        if (leaf->status != CO__HOLDING && leaf->status != CO__DONE && co__runtime)
-            co__runtime->claim(co__innermost(leaf));
-        return NULL;
+    if (leaf->status == CO__YIELDED) {
+        leaf->context = co__thread.context;
+        return make_ready(root->leaf);
     }
-    /* The stream may stop inside a timeout or a scope, which its reader is not in. */
-    struct co__context *context = co__thread.context;
-    co_handle event = co__too_deep() ? make_ready(root->leaf) : run_leaves(step(leaf));
+    if (leaf->status != CO__HOLDING && leaf->status != CO__DONE && co__runtime)
+        co__runtime->claim(co__innermost(leaf));
+    return NULL;
+}
+
+/* The stream may stop inside a timeout or a scope, which its reader is not in. */
+co_handle co__stream_follow(co_handle event, struct co__context *context)
+{
+    event = run_leaves(event);
     if (event)
         event->context = co__thread.context;
     co__thread.context = context;

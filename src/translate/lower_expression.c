@@ -243,11 +243,11 @@ static bool put_next(Node *node)
         return false;
     Node *sequence = node->a->sibling;
     put("__extension__({ (void)%n; struct co__sequence *co__read = %n;", node->a, sequence);
-    put("int co__step = co__generator_poll(co__read");
+    put("int co__polled = co__generator_poll(co__read");
     copy_range(node, sequence->last + 1, node->last, KEEP_ALL);
-    put("; if (co__step == CO_FAILED) { co__failure(&co__read->frame, &%s);", thrown_variable());
+    put("; if (co__polled == CO_FAILED) { co__failure(&co__read->frame, &%s);", thrown_variable());
     put_rethrow();
-    put("} (_Bool)(co__step == CO_ITEM); })");
+    put("} (_Bool)(co__polled == CO_ITEM); })");
     return true;
 }
 

@@ -221,8 +221,8 @@ static co_task(int) ten_blocks(void)
     USE_8K(char)
     USE_8K(int)
     USE_8K(float)
-    USE_8K(long) USE_8K(double) USE_8K(char) USE_8K(int) USE_8K(float) USE_8K(long)
-        USE_8K(double) co_return sum;
+    USE_8K(long)
+    USE_8K(double) USE_8K(char) USE_8K(int) USE_8K(float) USE_8K(long) USE_8K(double) co_return sum;
 }
 
 CO_PLAIN_TEST(disjoint_blocks_share_their_space)

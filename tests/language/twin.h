@@ -69,20 +69,26 @@ typedef struct {
     int id, ready;
 } indirect;
 static indirect make_indirect(int id, int ready) { return (indirect){id, ready}; }
-static plain indirect_co_await(indirect *self) { return make_plain(hook("operator", self->id), self->ready); }
+static plain indirect_co_await(indirect *self)
+{
+    return make_plain(hook("operator", self->id), self->ready);
+}
 
 typedef struct {
     int id;
 } delay;
 static delay make_delay(int id) { return (delay){id}; }
-static indirect transform(delay what) { return make_indirect(hook("transform", what.id), what.id % 2); }
+static indirect transform(delay what)
+{
+    return make_indirect(hook("transform", what.id), what.id % 2);
+}
 static plain yielded(int value) { return make_plain(hook("yield", value), value % 2); }
 
 #ifdef __cplusplus
 #include "twin.hpp"
 #else
 
-#define CO_AWAIT(operand) (co_await(operand))
+#define CO_AWAIT(operand) (co_await (operand))
 #define DEFER(id, value) co_defer say(id, value)
 #define THROW(code) co_throw code
 #define TRY co_try
@@ -95,13 +101,28 @@ static plain yielded(int value) { return make_plain(hook("yield", value), value 
     typedef struct {                                                                               \
         char unused;                                                                               \
     } R##_promise;                                                                                 \
-    static R R##_get_return_object(R##_promise *p) { return hook("object", 0), (R){co_from_promise(p)}; } \
-    static plain R##_initial_suspend(R##_promise *p) { return (void)p, make_plain(hook("initial", 0), starts_ready); } \
-    static plain R##_final_suspend(R##_promise *p) { return (void)p, make_plain(hook("final", 0), 0); } \
+    static R R##_get_return_object(R##_promise *p)                                                 \
+    {                                                                                              \
+        return hook("object", 0), (R){co_from_promise(p)};                                         \
+    }                                                                                              \
+    static plain R##_initial_suspend(R##_promise *p)                                               \
+    {                                                                                              \
+        return (void)p, make_plain(hook("initial", 0), starts_ready);                              \
+    }                                                                                              \
+    static plain R##_final_suspend(R##_promise *p)                                                 \
+    {                                                                                              \
+        return (void)p, make_plain(hook("final", 0), 0);                                           \
+    }                                                                                              \
     static plain R##_yield_value(R##_promise *p, int value) { return (void)p, yielded(value); }    \
     static void R##_return_value(R##_promise *p, int value) { (void)p, hook("return", value); }    \
-    static void R##_unhandled_exception(R##_promise *p, int code) { (void)p, hook("unhandled", code); } \
-    static indirect R##_await_transform_delay(R##_promise *p, delay d) { return (void)p, transform(d); } \
+    static void R##_unhandled_exception(R##_promise *p, int code)                                  \
+    {                                                                                              \
+        (void)p, hook("unhandled", code);                                                          \
+    }                                                                                              \
+    static indirect R##_await_transform_delay(R##_promise *p, delay d)                             \
+    {                                                                                              \
+        return (void)p, transform(d);                                                              \
+    }                                                                                              \
     static void R##_promise_destroy(R##_promise *p) { (void)p, hook("destroy", 0); }
 
 DEFINE_TYPE(lazy, 0)
@@ -109,7 +130,10 @@ DEFINE_TYPE(eager, 1)
 typedef co_task(int) task;
 
 static co_handle start(task what) { return waiting = co_handle_of(what); }
-static void report(task what) { hook("outcome", co_error(what) ? -co_error(what) : co_result(what)); }
+static void report(task what)
+{
+    hook("outcome", co_error(what) ? -co_error(what) : co_result(what));
+}
 
 #endif
 

@@ -12,8 +12,12 @@ template <class F> struct guard {
 
 #define JOIN(a, b) a##b
 #define GUARD_NAME(serial) JOIN(guard_, serial)
-#define CO_AWAIT(operand) (co_await(operand))
-#define DEFER(id, value) guard GUARD_NAME(__COUNTER__){[&] { say(id, value); }}
+#define CO_AWAIT(operand) (co_await (operand))
+#define DEFER(id, value)                                                                           \
+    guard GUARD_NAME(__COUNTER__)                                                                  \
+    {                                                                                              \
+        [&] { say(id, value); }                                                                    \
+    }
 #define THROW(code) throw code
 #define TRY try
 #define CATCH catch
