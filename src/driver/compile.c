@@ -18,16 +18,25 @@
 
 enum sign { NO_SIGN, OUR_NAMES, A_KEYWORD };
 
+static bool mentions(const struct text *text, const char *list)
+{
+    struct words words = {0};
+    add_each(&words, list);
+    for (size_t i = 0; i < words.count; i++)
+        if (contains(text, words.items[i]))
+            return true;
+    return false;
+}
+
 static enum sign look_at(const struct build *build, const struct argument *source)
 {
-    static const char *const keywords[] = {"co_await", "co_yield", "co_return", "co_foreach",
-                                           "co_defer", "co_throw", "co_scope"};
     struct text text = {0};
     read_source(build, source, &text);
-    enum sign sign = contains(&text, "cawait") || contains(&text, " co_") ? OUR_NAMES : NO_SIGN;
-    for (size_t i = 0; i < LENGTH(keywords); i++)
-        if (contains(&text, keywords[i]))
-            sign = A_KEYWORD;
+    enum sign sign = NO_SIGN;
+    if (mentions(&text, "co_await co_yield co_return co_foreach co_defer co_throw co_scope"))
+        sign = A_KEYWORD;
+    else if (mentions(&text, "cawait.h cawait/core.h co_task( co_run( co_spawn co_wait("))
+        sign = OUR_NAMES;
     release(&text);
     return sign;
 }
@@ -40,7 +49,8 @@ static bool seems_unrelated(const struct build *build)
         const struct argument *at = &build->arguments.items[i];
         if (at->role == SOURCE && (!equal(language_of(at), "c") || look_at(build, at) != NO_SIGN))
             return false;
-        if (listed(at->word, "-fmodules -Wp,-include*") ||
+        if (listed(at->word,
+                   "-fmodules -Wp,-include* -fdiagnostics-format=* -fdiagnostics-set-output=*") ||
             (starts_with(at->value && at->word[1] == 'X' ? at->value : at->word, "-include") &&
              is_clang(build->compiler)))
             return false;

@@ -253,7 +253,7 @@ static void declare(Node *node)
 {
     Symbol *symbol = node->symbol;
     if (!symbol->name)
-        expect(T_IDENTIFIER, "a name");
+        syntax_error(node->token, "expected a name before '%s'", token_text(node->token));
     Symbol *bound = declare_symbol(symbol);
     if (bound == symbol && symbol->kind == S_FUNCTION && !symbol->depth)
         note_function(symbol);
