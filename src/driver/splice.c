@@ -281,10 +281,13 @@ struct reader {
     const char *at; /* in that line, or null before it */
 };
 
+/* clang drops `#pragma GCC diagnostic` when it does not know the warning. */
 static bool is_program(const struct line *line)
 {
-    return line->kind == CODE ||
-           (line->kind == DIRECTIVE && !equal(line->place.file, scaffolding.file));
+    if (line->kind != DIRECTIVE)
+        return line->kind == CODE;
+    return !equal(line->place.file, scaffolding.file) &&
+           !token_is(directive_token(line, 2), "diagnostic");
 }
 
 /* Only the newline that ends a directive counts. Gives an empty token at the end. */

@@ -151,18 +151,6 @@ static const char *target_in(const char *name)
     return NULL;
 }
 
-static const char *default_target(struct words compiler)
-{
-    static const char *target;
-    if (!target && !(target = target_in(given_name(compiler))))
-        target = target_in(real_name(compiler));
-    if (!target && starts_with(real_name(compiler), "clang"))
-        target = CAWAIT_TARGET;
-    if (!target)
-        target = ask(compiler, "-dumpmachine");
-    return target;
-}
-
 /* The vendor means nothing: x86_64-pc-linux-gnu is x86_64-linux-gnu. */
 static bool is_our_target(const char *target)
 {
@@ -172,6 +160,18 @@ static bool is_our_target(const char *target)
         return equal(target, ours);
     return strncmp(target, ours, strcspn(ours, "-") + 1) == 0 &&
            (equal(system, our_system) || equal(system, "-linux"));
+}
+
+static const char *default_target(struct words compiler)
+{
+    static const char *target;
+    if (!target) {
+        const char *named = target_in(given_name(compiler));
+        named = named ? named : target_in(real_name(compiler));
+        bool ours = named ? is_our_target(named) : starts_with(real_name(compiler), "clang");
+        target = ours ? CAWAIT_TARGET : ask(compiler, "-dumpmachine");
+    }
+    return target;
 }
 
 const char *foreign_target(struct words compiler, struct arguments arguments)
@@ -184,7 +184,8 @@ const char *foreign_target(struct words compiler, struct arguments arguments)
     if (width && !equal(width->word, sizeof(void *) == 8 ? "-m64" : "-m32"))
         return format("%s%s", target, width->word);
     /* musl-gcc is the system's own gcc with a specs file. */
-    if (strstr(given_name(compiler), "musl") && ends_with(target, "-gnu"))
+    if (strstr(format("%s %s", given_name(compiler), real_name(compiler)), "musl") &&
+        ends_with(target, "-gnu"))
         target = format("%.*smusl", (int)(strlen(target) - strlen("gnu")), target);
     return is_our_target(target) ? NULL : target;
 }

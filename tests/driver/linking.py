@@ -87,6 +87,11 @@ class Linking(Workshop):
                           "int main(void) { return 0; }\n")
         self.assert_refused("-Iold q.c", "needs_cawait_frame_layout_0")
 
+    def test_a_wrapper_s_name_is_not_taken_for_a_target(self):
+        self.write("my-own-gcc", '#!/bin/sh\nexec gcc "$@"\n').chmod(0o755)
+        self.sh(f"cawait ./my-own-gcc {' '.join(CFLAGS)} p.c")
+        self.assert_prints("./a.out")
+
     def test_no_runtime_is_linked_on_request(self):
         self.assert_refused("-nolibcawait p.c", "undefined reference")
 

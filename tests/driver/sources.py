@@ -140,6 +140,10 @@ TASK(
                           "static co_task(int) compute(void) { co_return __LINE__ + linux; }" + RUN,
                    "-w", spliced=False)
 
+    def test_a_coroutine_with_parameters_is_spliced_when_optimising(self):
+        self.check(HEAD + "static co_task(int) twice(int n) { co_await co_suspend_never(); co_return 2 * n; }\n"
+                          "static co_task(int) compute(void) { co_return co_await twice(21); }" + RUN, "-O2")
+
     def test_pragmas_keep_their_effect(self):
         self.check(HEAD + "#pragma pack(1)\nstatic int size(void);\n"
                           "static co_task(int) compute(void) {\n#pragma pack()\nco_return size(); }\n"
