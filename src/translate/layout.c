@@ -11,7 +11,7 @@ static void put_slot(Local *local, const char *path)
 {
     Name *name = intern(local->name);
     const char *member = name->slot_in == lowering.frame
-                             ? textf("%s__%u", name->text, ++lowering.serial)
+                             ? textf("%s__slot%u", name->text, ++lowering.serial)
                              : name->text;
     name->slot_in = lowering.frame;
     local->slot = textf("%s%s", path, member);
