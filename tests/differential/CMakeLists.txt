@@ -5,7 +5,8 @@ cawait_add_command_test(csmith TIER slow NEEDS cawait-command COMMAND ${csmith} 
 cawait_add_command_test(zlib TIER slow NEEDS cawait-command COMMAND ${zlib} 1 1)
 
 # In ranges, so that they share the cores and one can be run again with `ctest -R`.
-foreach(first RANGE 1 2400 200)
+# About one seed in seven runs too long to judge.
+foreach(first RANGE 1 2600 200)
     math(EXPR last "${first} + 199")
     cawait_add_command_test(csmith-${first}-${last} TIER soak NEEDS cawait-command
                             COMMAND ${csmith} ${first} ${last})
