@@ -5,7 +5,7 @@ OUT ?= $(abspath ../../build-bench/peers)
 GCC = gcc -O2 -Wall -D_GNU_SOURCE
 GXX = g++ -std=c++20 -O2 -Wall
 CLANGXX = clang++-19 -std=c++20 -O2 -Wall
-HEADERS = $(wildcard *.h)
+HEADERS = $(wildcard *.h *.hpp)
 
 $(OUT)/libuv: LIBS = -luv
 $(OUT)/floor_uring: LIBS = -luring

@@ -1,0 +1,3 @@
+module go_key_value
+
+go 1.23
