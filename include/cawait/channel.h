@@ -91,8 +91,11 @@ CO_API size_t co__chan_count(struct co__chan *chan);
 CO_API void co__chan_free(struct co__chan *chan);
 
 /* Each leaves the guard, and returns a status or CO__MUST_WAIT. */
-CO_API int co__chan_put_slow(struct co__chan *chan, co_guard_pass pass, struct co__parcel *parcel);
+CO_API int co__chan_put_slow(struct co__chan *chan, co_guard_pass pass, CO__PARCEL_PARAMETERS);
 CO_API int co__chan_take_slow(struct co__chan *chan, co_guard_pass pass, struct co__parcel *parcel);
+
+CO_API bool co__send_suspend(co_sync_wait *wait, co_handle handle);
+CO_API bool co__recv_suspend(co_sync_wait *wait, co_handle handle);
 
 CO__INLINE void *co__chan_slot(struct co__chan *chan, size_t position, size_t size)
 {
@@ -120,8 +123,6 @@ CO__INLINE bool co__lacks_box(const co_sync_wait *send)
     return send->form == CO__BOXED && !send->is_full;
 }
 
-/* These two lend the slow path a copy, so that the wait itself can stay in registers. */
-
 CO__INLINE int co__chan_put(co_sync_wait *wait)
 {
     struct co__chan *chan = (struct co__chan *)wait->object;
@@ -131,11 +132,10 @@ CO__INLINE int co__chan_put(co_sync_wait *wait)
         return -ENOMEM;
     co_guard_pass pass = co_guard_enter(&chan->guard);
     if (co__likely(!chan->receivers && chan->tail - chan->head < chan->room)) {
-        co__parcel_store(co__chan_slot(chan, chan->tail++, size), wait->parcel, size);
+        co__parcel_store(co__chan_slot(chan, chan->tail++, size), &wait->parcel, size);
         co_guard_leave(&chan->guard, pass);
     } else {
-        struct co__parcel copy = wait->parcel;
-        status = co__chan_put_slow(chan, pass, &copy);
+        status = co__chan_put_slow(chan, pass, CO__WORDS_OF(&wait->parcel));
     }
     if (!status)
         wait->is_full = false;
@@ -154,7 +154,7 @@ CO__INLINE int co__chan_take(co_sync_wait *wait)
         co_guard_leave(&chan->guard, pass);
         return CO__MUST_WAIT;
     } else {
-        struct co__parcel copy;
+        struct co__parcel copy; /* so that the wait itself can stay in registers */
         int status = co__chan_take_slow(chan, pass, &copy);
         if (status)
             return status;
@@ -175,8 +175,8 @@ CO__INLINE int co__chan_try_recv(co_sync_wait wait)
     return co__sync_tried(&wait, co__chan_take(&wait));
 }
 
-CO__SYNC_HOOKS(co_send_wait, co__chan_put)
-CO__SYNC_HOOKS(co_recv_wait, co__chan_take)
+CO__SYNC_HOOKS(co_send_wait, co__chan_put, co__send_suspend)
+CO__SYNC_HOOKS(co_recv_wait, co__chan_take, co__recv_suspend)
 
 CO_END_DECLS
 

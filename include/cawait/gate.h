@@ -21,6 +21,7 @@ CO_API extern const struct co__wait_kind co__gate_kind;
 
 /* Lets through the waiters that can pass, and leaves the guard. */
 CO_API void co__gate_admit(struct co__gate *gate, co_guard_pass pass);
+CO_API bool co__gate_suspend(co_sync_wait *wait, co_handle handle);
 
 CO__INLINE co_gate_wait co__gate_wait(struct co__gate *gate, int64_t need, int64_t take)
 {
@@ -33,10 +34,16 @@ CO__INLINE co_gate_wait co__gate_wait(struct co__gate *gate, int64_t need, int64
 CO__INLINE int64_t co__need_of(const co_sync_wait *wait) { return (int64_t)wait->parcel.words[0]; }
 CO__INLINE int64_t co__take_of(const co_sync_wait *wait) { return (int64_t)wait->parcel.words[1]; }
 
-/* Needs the guard. */
+/* These two need the guard. */
+
+CO__INLINE bool co__gate_blocks(const struct co__gate *gate, int64_t need)
+{
+    return gate->waiters || gate->level < need;
+}
+
 CO__INLINE int co__gate_pass(struct co__gate *gate, int64_t need, int64_t take)
 {
-    if (co__unlikely(gate->waiters || gate->level < need))
+    if (co__unlikely(co__gate_blocks(gate, need)))
         return CO__MUST_WAIT;
     gate->level -= take;
     return 0;
@@ -96,7 +103,7 @@ CO__INLINE int64_t co__gate_count(int64_t count)
     return count;
 }
 
-CO__SYNC_HOOKS(co_gate_wait, co__gate_attempt)
+CO__SYNC_HOOKS(co_gate_wait, co__gate_attempt, co__gate_suspend)
 
 CO_END_DECLS
 

@@ -72,19 +72,26 @@ CO__INLINE struct co__parcel co__parcel_load(const void *from, size_t size)
     return parcel;
 }
 
-CO_API void co__parcel_store_slow(void *to, struct co__parcel parcel, size_t size);
+/* A parcel goes to a call in registers: reading it back from memory in wider pieces would stall. */
+#define CO__PARCEL_PARAMETERS uint64_t word0, uint64_t word1, uint64_t word2, uint64_t word3
+#define CO__WORDS_OF(p) (p)->words[0], (p)->words[1], (p)->words[2], (p)->words[3]
+
+CO_API void co__parcel_store_slow(void *to, size_t size, CO__PARCEL_PARAMETERS);
 
 /* After a suspension the size is no longer a constant, so the common ones are picked out. */
-CO__INLINE void co__parcel_store(void *to, struct co__parcel parcel, size_t size)
+CO__INLINE void co__parcel_store(void *to, const struct co__parcel *parcel, size_t size)
 {
-    if (__builtin_constant_p(size))
-        __builtin_memcpy(to, &parcel, size);
-    else if (size == sizeof(uint64_t))
-        __builtin_memcpy(to, &parcel, sizeof(uint64_t));
-    else if (size == sizeof(uint32_t))
-        __builtin_memcpy(to, &parcel, sizeof(uint32_t));
-    else
-        co__parcel_store_slow(to, parcel, size);
+    uint64_t first = parcel->words[0];
+    if (co__likely(size == sizeof(uint64_t))) {
+        __builtin_memcpy(to, &first, sizeof(uint64_t));
+    } else if (size == sizeof(uint32_t)) {
+        __builtin_memcpy(to, &first, sizeof(uint32_t));
+    } else if (__builtin_constant_p(size)) {
+        struct co__parcel copy = *parcel;
+        __builtin_memcpy(to, &copy, size);
+    } else {
+        co__parcel_store_slow(to, size, CO__WORDS_OF(parcel));
+    }
 }
 
 /* The box's address is null when out of memory. */
@@ -100,10 +107,10 @@ CO__INLINE struct co__parcel co__box(const void *item, size_t size)
 /* Frees the box. A null `item` throws the contents away. */
 CO_API void co__unbox(uint64_t box, uint64_t size, void *item);
 
-CO__INLINE void co__parcel_unpack(struct co__parcel parcel, uint8_t form, void *item)
+CO__INLINE void co__parcel_unpack(const struct co__parcel *parcel, uint8_t form, void *item)
 {
-    if (form == CO__BOXED)
-        co__unbox(parcel.words[0], parcel.words[1], item);
+    if (co__unlikely(form == CO__BOXED))
+        co__unbox(parcel->words[0], parcel->words[1], item);
     else if (item)
         co__parcel_store(item, parcel, form);
 }
@@ -124,7 +131,7 @@ CO__INLINE bool co__sync_may_hurry(void)
 CO__INLINE int co__sync_resume(co_sync_wait *wait)
 {
     if (wait->is_full)
-        co__parcel_unpack(wait->parcel, wait->form, wait->item);
+        co__parcel_unpack(&wait->parcel, wait->form, wait->item);
     wait->is_full = false;
     return wait->status;
 }
@@ -133,7 +140,7 @@ CO__INLINE int co__sync_resume(co_sync_wait *wait)
 CO__INLINE void co__sync_drop(co_sync_wait *wait)
 {
     if (wait->is_full)
-        co__parcel_unpack(wait->parcel, wait->form, NULL);
+        co__parcel_unpack(&wait->parcel, wait->form, NULL);
     wait->is_full = false;
 }
 
@@ -145,8 +152,8 @@ CO__INLINE int co__sync_tried(co_sync_wait *wait, int status)
 }
 
 /* Gives the awaiter type A its hooks. A is another name for co_sync_wait, there so that the
- * translator can pick an inline `attempt`. */
-#define CO__SYNC_HOOKS(A, attempt)                                                                 \
+ * translator can pick an inline `attempt` and a direct `suspend`. */
+#define CO__SYNC_HOOKS(A, attempt, suspend)                                                        \
     CO__INLINE bool A##_await_ready(co_sync_wait *wait)                                            \
     {                                                                                              \
         if (co__unlikely(!co__sync_may_hurry()))                                                   \
@@ -159,14 +166,14 @@ CO__INLINE int co__sync_tried(co_sync_wait *wait, int status)
     }                                                                                              \
     CO__INLINE bool A##_await_suspend(co_sync_wait *wait, co_handle handle)                        \
     {                                                                                              \
-        return co__sync_suspend(wait, handle);                                                     \
+        return suspend(wait, handle);                                                              \
     }                                                                                              \
     CO__INLINE void A##_await_cancel(co_sync_wait *wait) { co__sync_cancel(wait); }                \
     CO__INLINE void A##_await_abandon(co_sync_wait *wait) { co__sync_abandon(wait); }              \
     CO__INLINE void A##_await_discard(co_sync_wait *wait) { co__sync_drop(wait); }                 \
     CO__INLINE int A##_await_resume(co_sync_wait *wait) { return co__sync_resume(wait); }
 
-CO__SYNC_HOOKS(co_sync_wait, co__sync_attempt)
+CO__SYNC_HOOKS(co_sync_wait, co__sync_attempt, co__sync_suspend)
 
 /* The object behind a co_chan(T) or a co_future(T). */
 #define co__object_of(x, type, tag, message)                                                       \
@@ -179,7 +186,7 @@ CO__SYNC_HOOKS(co_sync_wait, co__sync_attempt)
 /* `item`, which must point to x's value type or be NULL. */
 #ifndef __cplusplus
 #define co__item_of(x, item)                                                                       \
-    __extension__ _Generic((item), co__value_type(x) * : (item), void * : (item))
+    __extension__ _Generic(1 ? (item) : (co__value_type(x) *)0, co__value_type(x) * : (item))
 #else
 extern "C++" {
 template <class T> T *co__exactly(T *item) { return item; }

@@ -6,7 +6,7 @@
 #include <cawait/channel.h>
 #include <string.h>
 
-enum { FIRST_SLOTS = 16, KEPT_BYTES = 256 * 1024 };
+enum { FIRST_SLOTS = 16, KEPT_SLOTS = 16384 };
 
 static size_t count_of(const struct co__chan *chan) { return chan->tail - chan->head; }
 
@@ -121,17 +121,34 @@ static inline int take(struct co__chan *chan, struct co__parcel *parcel, struct 
         return 0;
     }
     /* The memory of a burst goes back once the receivers have caught up. */
-    if (co__unlikely(chan->capacity == CO_UNBOUNDED) && ring_size(chan, chan->slots) > KEPT_BYTES)
+    if (co__unlikely(chan->slots > KEPT_SLOTS) && chan->capacity == CO_UNBOUNDED)
         replace_ring(chan, NULL, 0);
     return chan->closed ? -EPIPE : CO__MUST_WAIT;
 }
 
-int co__chan_put_slow(struct co__chan *chan, co_guard_pass pass, struct co__parcel *parcel)
+__attribute__((noinline)) static int put_and_leave(struct co__chan *chan, co_guard_pass pass,
+                                                   CO__PARCEL_PARAMETERS)
 {
     struct co__woken woken = {0};
-    int status = put(chan, parcel, &woken);
+    int status = put(chan, &(struct co__parcel){{word0, word1, word2, word3}}, &woken);
     co__leave_and_wake(&chan->guard, pass, &woken);
     return status;
+}
+
+/* The usual case, a plain receiver on a lone thread, makes no call. */
+int co__chan_put_slow(struct co__chan *chan, co_guard_pass pass, CO__PARCEL_PARAMETERS)
+{
+    co_sync_wait *receiver = chan->receivers;
+    if (co__unlikely(!receiver || receiver->select || pass != CO__GUARD_BIASED))
+        return put_and_leave(chan, pass, word0, word1, word2, word3);
+    co_handle waiter = receiver->waiter;
+    co__dequeue(&chan->receivers, receiver);
+    receiver->parcel = (struct co__parcel){{word0, word1, word2, word3}};
+    receiver->is_full = true;
+    co__finish_wait(receiver, 0);
+    co_guard_leave(&chan->guard, pass);
+    co_wake(waiter);
+    return 0;
 }
 
 int co__chan_take_slow(struct co__chan *chan, co_guard_pass pass, struct co__parcel *parcel)
@@ -155,6 +172,31 @@ static int attempt_recv(co_sync_wait *wait, struct co__woken *woken)
     int status = take(wait->object, &wait->parcel, woken);
     wait->is_full = status == 0;
     return status;
+}
+
+static inline bool is_full(const co_sync_wait *wait)
+{
+    const struct co__chan *chan = wait->object;
+    return count_of(chan) >= chan->capacity && !chan->receivers && !chan->closed;
+}
+
+/* A large ring takes the long way, to be freed. */
+static inline bool is_empty(const co_sync_wait *wait)
+{
+    const struct co__chan *chan = wait->object;
+    return !count_of(chan) && !chan->senders && !chan->closed && chan->slots <= KEPT_SLOTS;
+}
+
+bool co__send_suspend(co_sync_wait *wait, co_handle handle)
+{
+    if (co__unlikely(co__lacks_box(wait)))
+        return co__sync_suspend(wait, handle);
+    return co__suspend_in(&((struct co__chan *)wait->object)->senders, is_full, wait, handle);
+}
+
+bool co__recv_suspend(co_sync_wait *wait, co_handle handle)
+{
+    return co__suspend_in(&((struct co__chan *)wait->object)->receivers, is_empty, wait, handle);
 }
 
 /* The item may take the channel past its capacity. If there is no memory for that, the only place
@@ -224,7 +266,7 @@ void co__chan_free(struct co__chan *chan)
     while (chan->form == CO__BOXED && count_of(chan)) {
         struct co__parcel parcel;
         pop(chan, &parcel);
-        co__parcel_unpack(parcel, CO__BOXED, NULL);
+        co__parcel_unpack(&parcel, CO__BOXED, NULL);
     }
     replace_ring(chan, NULL, 0);
     co__frame_free(chan, sizeof *chan, _Alignof(struct co__chan));

@@ -2,8 +2,9 @@
 #include <cawait/waiter.h>
 #include <string.h>
 
-void co__parcel_store_slow(void *to, struct co__parcel parcel, size_t size)
+void co__parcel_store_slow(void *to, size_t size, CO__PARCEL_PARAMETERS)
 {
+    struct co__parcel parcel = {{word0, word1, word2, word3}};
     memcpy(to, &parcel, size);
 }
 

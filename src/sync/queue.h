@@ -58,9 +58,12 @@ static inline co_sync_wait **co__queue_of(const co_sync_wait *wait)
     return (co_sync_wait **)((char *)wait->object + wait->kind->queue);
 }
 
-static inline void co__enqueue(co_sync_wait **queue, co_sync_wait *wait)
+static inline void co__enqueue(co_sync_wait **queue, co_sync_wait *wait, co_handle waiter,
+                               struct co_select_wait *select)
 {
     co_sync_wait *first = *queue;
+    wait->waiter = waiter;
+    wait->select = select;
     if (first) {
         wait->next = first;
         wait->previous = first->previous;
@@ -83,6 +86,12 @@ static inline void co__dequeue(co_sync_wait **queue, co_sync_wait *wait)
         *queue = wait->next;
 }
 
+static inline void co__finish_wait(co_sync_wait *wait, int status)
+{
+    wait->status = status;
+    co__set_wait_state(wait, CO__WAIT_FINISHED);
+}
+
 /* Makes a case of a select its outcome. False if the select has one already. */
 bool co__select_claim(co_sync_wait *wait);
 
@@ -97,11 +106,10 @@ static inline co_sync_wait *co__finish_first(co_sync_wait **queue, int status,
         co__set_wait_state(wait, CO__WAIT_IDLE);
         return NULL;
     }
-    wait->status = status;
     wait->next = NULL;
     *(woken->first ? &woken->last->next : &woken->first) = wait;
     woken->last = wait;
-    co__set_wait_state(wait, CO__WAIT_FINISHED);
+    co__finish_wait(wait, status);
     return wait;
 }
 
@@ -134,6 +142,24 @@ static inline void co__leave_and_wake(co_guard *guard, co_guard_pass pass,
 {
     co_guard_leave(guard, pass);
     co__wake_all(woken);
+}
+
+/* await_suspend, with a short cut for the usual case: a lone thread, and a wait that is still
+ * blocked. Inlined with a known `is_blocked`, that makes no call. */
+CO__INLINE bool co__suspend_in(co_sync_wait **queue, bool (*is_blocked)(const co_sync_wait *),
+                               co_sync_wait *wait, co_handle handle)
+{
+    co_guard *guard = wait->object;
+    if (co__likely(handle->context && co__is_calm(handle->context) &&
+                   co__guard_enter_biased(guard))) {
+        bool parks = is_blocked(wait);
+        if (co__likely(parks))
+            co__enqueue(queue, wait, handle, NULL);
+        co_guard_leave(guard, CO__GUARD_BIASED);
+        if (co__likely(parks))
+            return true;
+    }
+    return co__sync_suspend(wait, handle);
 }
 
 /* Does the wait's work, or else queues it to wake `handle`. True if it was queued. */

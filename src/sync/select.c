@@ -101,9 +101,8 @@ static int attempt_one(co_select_wait *select, struct co__woken *woken)
         co_sync_wait *wait = &select->cases[index];
         int status = wait->object ? wait->kind->attempt(wait, woken) : CO__MUST_WAIT;
         if (status != CO__MUST_WAIT) {
-            wait->status = status;
             wait->waiter = select->handle;
-            co__set_wait_state(wait, CO__WAIT_FINISHED);
+            co__finish_wait(wait, status);
             return (int)index;
         }
         index = index + 1 < select->count ? index + 1 : 0;
@@ -129,11 +128,8 @@ static int64_t find_first_timer(co_select_wait *select)
 static void enqueue_all(co_select_wait *select)
 {
     for (co_sync_wait *wait = select->cases; wait < select->cases + select->count; wait++) {
-        if (wait->object) {
-            wait->select = select;
-            wait->waiter = select->handle;
-            co__enqueue(co__queue_of(wait), wait);
-        }
+        if (wait->object)
+            co__enqueue(co__queue_of(wait), wait, select->handle, select);
     }
 }
 

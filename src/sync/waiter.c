@@ -26,15 +26,13 @@ bool co__sync_park(co_sync_wait *wait, co_handle handle)
     co_guard *guard = guard_of(wait);
     co_guard_pass pass = co_guard_enter(guard);
     int status = wait->kind->attempt(wait, &woken);
-    wait->waiter = handle;
-    wait->select = NULL; /* it may have been a case before */
     if (status == CO__MUST_WAIT) {
-        co__enqueue(co__queue_of(wait), wait);
+        co__enqueue(co__queue_of(wait), wait, handle, NULL);
         co_guard_leave(guard, pass);
         return true;
     }
-    wait->status = status;
-    co__set_wait_state(wait, CO__WAIT_FINISHED);
+    wait->waiter = handle;
+    co__finish_wait(wait, status);
     co__leave_and_wake(guard, pass, &woken);
     return false;
 }

@@ -12,6 +12,7 @@ MISTAKES = [
     "co_chan_try_send(numbers, (struct { long a; }){0})",
     "co_chan_try_send(answer, 1)",
     "co_future_try_get(answer, &(int){0})",
+    "co_chan_try_recv(numbers, (void *)answer)",
     "co_chan_free(&numbers)",
 ]
 
