@@ -28,6 +28,7 @@ static const HookKind awaiter_hooks[] = {
     {"_await_cancel", 'v', "s", "void @_await_cancel(@ *)", IN_AWAITER(cancel), false},
     {"_await_abandon", 'v', "s", "void @_await_abandon(@ *)", IN_AWAITER(abandon), false},
     {"_await_discard", 'v', "s", "void @_await_discard(@ *)", IN_AWAITER(discard), false},
+    {"_await_again", 'b', "s", "bool @_await_again(@ *)", IN_AWAITER(again), false},
     {0},
 };
 
@@ -264,8 +265,8 @@ static void report_unknown(const Symbol *function, const char *name, const HookK
     error_at(function->token, "'%s' is not the name of a hook\n%s", function->name->text,
              near ? textf("did you mean '%s%s'?", name, near->suffix)
                   : "an awaiter's hooks end in await_ready, await_suspend, await_resume, "
-                    "await_error, await_cancel, await_abandon and await_discard; rename any other "
-                    "function");
+                    "await_error, await_cancel, await_abandon, await_discard and await_again; "
+                    "rename any other function");
 }
 
 static bool check_as_promise_hook(const Symbol *function, const char *name, const char *suffix)

@@ -189,6 +189,12 @@ void put_wait(const Wait *wait)
         put("co__f->co__head.status = CO__FINISHING;");
     put_leave(HEAD);
     put_resumption(wait->suspension, on_destruction(awaiter, after));
+    if (awaiter->again) {
+        put("if (%c) { %h(" HEAD ", %u, %s, &%s);", call_of(awaiter->again, after), "suspend",
+            wait->suspension->point, after, table_of(awaiter));
+        put_leave(HEAD);
+        put("}");
+    }
     put_await_resume(wait, after);
     put("}");
 }

@@ -184,7 +184,7 @@ typedef struct Label {
 typedef struct Awaiter {
     const char *name, *spelling;
     const Type *type;
-    Symbol *ready, *suspend, *resume, *error, *cancel, *abandon, *discard;
+    Symbol *ready, *suspend, *resume, *error, *cancel, *abandon, *discard, *again;
     const char *table;                  /* its struct co__awaiter, once emitted */
     const struct Function *in_frame_of; /* the last one that got a slot for it */
 } Awaiter;

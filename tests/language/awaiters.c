@@ -36,6 +36,28 @@ PARKING_TEST(the_nearest_name_with_hooks_wins)
     CO_CHECK_EQ(co_await near + co_await pointer + co_await (special){.value = 4}, 310);
 }
 
+typedef struct {
+    int rounds, suspensions;
+} retry;
+
+static bool retry_await_ready(retry *self) { return !self->rounds; }
+static void retry_await_suspend(retry *self, co_handle handle)
+{
+    self->suspensions++;
+    parked = handle;
+}
+static bool retry_await_again(retry *self) { return self->suspensions < self->rounds; }
+static int retry_await_resume(retry *self) { return self->suspensions; }
+
+PARKING_TEST(an_awaiter_may_ask_to_suspend_again)
+{
+    int total = 0;
+    for (int rounds = 0; rounds < 4; rounds++)
+        total += co_await (retry){rounds, 0};
+    retry in_place = {5, 0};
+    CO_CHECK_EQ(total + co_await in_place, 11);
+}
+
 static int add(const int *a, const int *b, const int *c) { return *a + *b + *c; }
 
 PARKING_TEST(a_temporary_stays_put_to_the_end_of_its_expression)
