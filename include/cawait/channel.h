@@ -59,7 +59,8 @@ struct co_chan_tag;
 
 /* The rest is not for users. */
 
-/* Receivers wait only while it is empty, and senders only while it holds `capacity` or more. */
+/* Receivers wait only while it is empty, and senders only while it holds `capacity` or more. All
+ * of it is under the guard, but a receiver may peek at `head`, `tail` and `senders`. */
 struct co__chan {
     co_guard guard;
     size_t head, tail; /* they only count up, and wrap; the slot is `& (slots - 1)` */
@@ -94,11 +95,14 @@ CO_API void co__chan_free(struct co__chan *chan);
 CO_API int co__chan_put_slow(struct co__chan *chan, co_guard_pass pass, CO__PARCEL_PARAMETERS);
 CO_API int co__chan_take_slow(struct co__chan *chan, co_guard_pass pass, struct co__parcel *parcel);
 
-CO_API bool co__send_suspend(co_sync_wait *wait, co_handle handle);
-CO_API bool co__recv_suspend(co_sync_wait *wait, co_handle handle);
+CO_API co_handle co__send_suspend(co_sync_wait *wait, co_handle handle);
+CO_API co_handle co__recv_suspend(co_sync_wait *wait, co_handle handle);
 
-CO__INLINE void *co__chan_slot(struct co__chan *chan, size_t position, size_t size)
+/* Moves `head` or `tail` on, and gives the slot that it was at. */
+CO__INLINE void *co__chan_advance(struct co__chan *chan, size_t *end, size_t size)
 {
+    size_t position = *end;
+    __atomic_store_n(end, position + 1, __ATOMIC_RELAXED);
     return chan->ring + (position & (chan->slots - 1)) * size;
 }
 
@@ -132,7 +136,7 @@ CO__INLINE int co__chan_put(co_sync_wait *wait)
         return -ENOMEM;
     co_guard_pass pass = co_guard_enter(&chan->guard);
     if (co__likely(!chan->receivers && chan->tail - chan->head < chan->room)) {
-        co__parcel_store(co__chan_slot(chan, chan->tail++, size), &wait->parcel, size);
+        co__parcel_store(co__chan_advance(chan, &chan->tail, size), &wait->parcel, size);
         co_guard_leave(&chan->guard, pass);
     } else {
         status = co__chan_put_slow(chan, pass, CO__WORDS_OF(&wait->parcel));
@@ -148,7 +152,7 @@ CO__INLINE int co__chan_take(co_sync_wait *wait)
     size_t size = co__parcel_size(wait->form);
     co_guard_pass pass = co_guard_enter(&chan->guard);
     if (co__likely(chan->head != chan->tail && !chan->senders)) {
-        wait->parcel = co__parcel_load(co__chan_slot(chan, chan->head++, size), size);
+        wait->parcel = co__parcel_load(co__chan_advance(chan, &chan->head, size), size);
         co_guard_leave(&chan->guard, pass);
     } else if (!chan->senders && !chan->closed) {
         co_guard_leave(&chan->guard, pass);
@@ -175,8 +179,24 @@ CO__INLINE int co__chan_try_recv(co_sync_wait wait)
     return co__sync_tried(&wait, co__chan_take(&wait));
 }
 
-CO__SYNC_HOOKS(co_send_wait, co__chan_put, co__send_suspend)
-CO__SYNC_HOOKS(co_recv_wait, co__chan_take, co__recv_suspend)
+CO__INLINE bool co_send_wait_await_ready(co_sync_wait *wait)
+{
+    return co__sync_may_hurry() && co__sync_settle(wait, co__chan_put(wait));
+}
+
+/* If it looks as if there is nothing to take, await_suspend will make sure. */
+CO__INLINE bool co_recv_wait_await_ready(co_sync_wait *wait)
+{
+    struct co__chan *chan = (struct co__chan *)wait->object;
+    if (__atomic_load_n(&chan->head, __ATOMIC_RELAXED) ==
+            __atomic_load_n(&chan->tail, __ATOMIC_RELAXED) &&
+        !__atomic_load_n(&chan->senders, __ATOMIC_RELAXED))
+        return false;
+    return co__sync_may_hurry() && co__sync_settle(wait, co__chan_take(wait));
+}
+
+CO__SYNC_HOOKS(co_send_wait, co__send_suspend)
+CO__SYNC_HOOKS(co_recv_wait, co__recv_suspend)
 
 CO_END_DECLS
 

@@ -13,6 +13,10 @@ struct co__gate {
     co_guard guard;
     int64_t level;
     co_sync_wait *waiters;
+    /* For a lock that threads share. */
+    const void *handed_on_by; /* the context of the job that last let a waiter through */
+    uint32_t resignation;     /* so many more waits will queue without trying to avoid it */
+    uint32_t failures;        /* of such tries, lately */
 };
 
 typedef struct co_sync_wait co_gate_wait;
@@ -21,7 +25,7 @@ CO_API extern const struct co__wait_kind co__gate_kind;
 
 /* Lets through the waiters that can pass, and leaves the guard. */
 CO_API void co__gate_admit(struct co__gate *gate, co_guard_pass pass);
-CO_API bool co__gate_suspend(co_sync_wait *wait, co_handle handle);
+CO_API co_handle co__gate_suspend(co_sync_wait *wait, co_handle handle);
 
 CO__INLINE co_gate_wait co__gate_wait(struct co__gate *gate, int64_t need, int64_t take)
 {
@@ -103,7 +107,17 @@ CO__INLINE int64_t co__gate_count(int64_t count)
     return count;
 }
 
-CO__SYNC_HOOKS(co_gate_wait, co__gate_attempt, co__gate_suspend)
+CO__INLINE bool co_gate_wait_await_ready(co_sync_wait *wait)
+{
+    return co__sync_may_hurry() && co__sync_settle(wait, co__gate_attempt(wait));
+}
+
+CO__INLINE bool co_gate_wait_await_again(co_sync_wait *wait)
+{
+    return co__unlikely(wait->state == CO__WAIT_ASIDE);
+}
+
+CO__SYNC_HOOKS(co_gate_wait, co__gate_suspend)
 
 CO_END_DECLS
 

@@ -19,6 +19,7 @@ typedef struct co_guard {
     uint8_t revocations; /* under `locked` */
     uint8_t busy;        /* written only by the thread that has, or last had, the bias */
     uint8_t locked;      /* by any other way in */
+    uint8_t is_shared;   /* a second thread has entered; written under `locked` */
 } co_guard;
 
 /* Says how a guard was entered. */

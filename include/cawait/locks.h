@@ -4,7 +4,7 @@
  * use, and may be freed as soon as the last wait on it has ended, even if the call that ended that
  * wait has not returned. A lock has no owner: it may be held across awaits and released by anyone.
  *
- * Every wait here is fair: first come, first served, and a `try` form never overtakes a waiter.
+ * Every wait here is fair: waiters are served in order, and nobody overtakes one, even with `try`.
  * Returns: 0, or -ECANCELED. A `try` form gives -EAGAIN instead of waiting, and ignores
  *          cancellation.
  * Cancel:  safe. -ECANCELED means that nothing was acquired. If the coroutine is destroyed while it

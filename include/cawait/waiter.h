@@ -18,6 +18,13 @@ CO_BEGIN_DECLS
 /* The status of a wait that cannot finish yet. Every real status is 0 or negative. */
 enum { CO__MUST_WAIT = 1 };
 
+enum co__wait_state {
+    CO__WAIT_IDLE,
+    CO__WAIT_QUEUED,
+    CO__WAIT_FINISHED, /* has its status; its coroutine is woken, or about to be */
+    CO__WAIT_ASIDE     /* has done nothing, and will try again when its coroutine's turn comes */
+};
+
 /* An item in transit. A small one is carried. A large one is in a box that the parcel owns, and
  * the first two words are the box's address and size. */
 struct co__parcel {
@@ -118,14 +125,15 @@ CO__INLINE void co__parcel_unpack(const struct co__parcel *parcel, uint8_t form,
 /* Takes the guard and does the wait's work if it can. Returns its status, or CO__MUST_WAIT. */
 CO_API int co__sync_attempt(co_sync_wait *wait);
 
-CO_API bool co__sync_suspend(co_sync_wait *wait, co_handle handle);
+/* Like each `suspend` below, gives null, or `handle` if it is to go on at once. */
+CO_API co_handle co__sync_suspend(co_sync_wait *wait, co_handle handle);
 CO_API void co__sync_cancel(co_sync_wait *wait);
 CO_API void co__sync_abandon(co_sync_wait *wait);
 
 /* False if the job is cancelled or has had its share of the thread: await_suspend sees to both. */
 CO__INLINE bool co__sync_may_hurry(void)
 {
-    return !co__must_yield(CO__COST_MEMORY) && !co_cancelled();
+    return co__likely(!co__must_yield(CO__COST_MEMORY) && !co_cancelled());
 }
 
 CO__INLINE int co__sync_resume(co_sync_wait *wait)
@@ -151,20 +159,24 @@ CO__INLINE int co__sync_tried(co_sync_wait *wait, int status)
     return co__sync_resume(wait);
 }
 
-/* Gives the awaiter type A its hooks. A is another name for co_sync_wait, there so that the
- * translator can pick an inline `attempt` and a direct `suspend`. */
-#define CO__SYNC_HOOKS(A, attempt, suspend)                                                        \
-    CO__INLINE bool A##_await_ready(co_sync_wait *wait)                                            \
-    {                                                                                              \
-        if (co__unlikely(!co__sync_may_hurry()))                                                   \
-            return false;                                                                          \
-        int status = attempt(wait);                                                                \
-        if (status == CO__MUST_WAIT)                                                               \
-            return false;                                                                          \
-        wait->status = status;                                                                     \
-        return true;                                                                               \
-    }                                                                                              \
-    CO__INLINE bool A##_await_suspend(co_sync_wait *wait, co_handle handle)                        \
+/* True unless an attempt gave CO__MUST_WAIT. */
+CO__INLINE bool co__sync_settle(co_sync_wait *wait, int status)
+{
+    if (status == CO__MUST_WAIT)
+        return false;
+    wait->status = status;
+    return true;
+}
+
+CO__INLINE bool co_sync_wait_await_ready(co_sync_wait *wait)
+{
+    return co__sync_may_hurry() && co__sync_settle(wait, co__sync_attempt(wait));
+}
+
+/* Gives the awaiter type A the rest of its hooks. A is another name for co_sync_wait, there so that
+ * the translator can pick an inline await_ready and a direct `suspend`. */
+#define CO__SYNC_HOOKS(A, suspend)                                                                 \
+    CO__INLINE co_handle A##_await_suspend(co_sync_wait *wait, co_handle handle)                   \
     {                                                                                              \
         return suspend(wait, handle);                                                              \
     }                                                                                              \
@@ -173,7 +185,7 @@ CO__INLINE int co__sync_tried(co_sync_wait *wait, int status)
     CO__INLINE void A##_await_discard(co_sync_wait *wait) { co__sync_drop(wait); }                 \
     CO__INLINE int A##_await_resume(co_sync_wait *wait) { return co__sync_resume(wait); }
 
-CO__SYNC_HOOKS(co_sync_wait, co__sync_attempt, co__sync_suspend)
+CO__SYNC_HOOKS(co_sync_wait, co__sync_suspend)
 
 /* The object behind a co_chan(T) or a co_future(T). */
 #define co__object_of(x, type, tag, message)                                                       \

@@ -7,10 +7,7 @@
  *
  * That call costs as much as about a thousand atomic instructions, so a bias must be earned by that
  * many entries in a row, and by twice as many after each revocation. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
-#include <cawait/guard.h>
+#include "loop/threads.h"
 #include <sched.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -44,8 +41,6 @@ enum { PRIVATE_EXPEDITED = 1 << 3, REGISTER_PRIVATE_EXPEDITED = 1 << 4 };
 #else
 #define MUST_ANNOTATE co__unlikely(__tsan_acquire != NULL)
 #endif
-CO_API __attribute__((weak)) void __tsan_acquire(void *address);
-CO_API __attribute__((weak)) void __tsan_release(void *address);
 
 static bool may_bias;
 
@@ -55,15 +50,6 @@ __attribute__((constructor)) static void register_for_membarrier(void)
     may_bias = !MUST_ANNOTATE && syscall(SYS_membarrier, REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
 }
 
-static void relax(void)
-{
-#if defined(__x86_64__) || defined(__i386__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("isb");
-#endif
-}
-
 /* Looking less and less often lets the holder keep the cache line for a run of entries. A holder
  * that was preempted needs our core, and one of lower priority gets it only if we sleep. The sleep
  * is a raw system call so that no hook can turn it into a suspension. */
@@ -71,7 +57,7 @@ static void back_off(unsigned round)
 {
     if (round < SPIN_ROUNDS) {
         for (unsigned spins = 1U << round; spins; spins--)
-            relax();
+            co__relax();
     } else if (round < YIELD_ROUNDS) {
         sched_yield();
     } else {
@@ -104,6 +90,11 @@ __attribute__((noinline)) static void revoke_bias(co_guard *guard)
         back_off(round);
 }
 
+static void mark_shared(co_guard *guard)
+{
+    __atomic_store_n(&guard->is_shared, 1, __ATOMIC_RELAXED);
+}
+
 static void count_entry(co_guard *guard)
 {
     uintptr_t self = (uintptr_t)&co__thread, thread = guard->thread;
@@ -111,8 +102,11 @@ static void count_entry(co_guard *guard)
         if (++guard->streak >= (uint32_t)FIRST_STREAK << guard->revocations && may_bias)
             set_thread(guard, self);
     } else if (thread && !(thread & TAGS)) {
+        mark_shared(guard);
         revoke_bias(guard);
     } else if (!(thread & REVOKED) || thread == (self | REVOKED)) {
+        if (thread)
+            mark_shared(guard);
         set_thread(guard, self | EARNING);
         guard->streak = 0;
     }

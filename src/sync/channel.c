@@ -12,9 +12,9 @@ static size_t count_of(const struct co__chan *chan) { return chan->tail - chan->
 
 static size_t slot_size(const struct co__chan *chan) { return co__parcel_size(chan->form); }
 
-static void *slot_at(struct co__chan *chan, size_t position)
+static void move_end(size_t *end, size_t position)
 {
-    return co__chan_slot(chan, position, slot_size(chan));
+    __atomic_store_n(end, position, __ATOMIC_RELAXED);
 }
 
 /* An empty struct takes no room, but an allocation must. */
@@ -49,8 +49,8 @@ __attribute__((noinline)) static bool enlarge(struct co__chan *chan, size_t want
         memcpy(ring, chan->ring + wrapped, older);
         memcpy(ring + older, chan->ring, wrapped);
     }
-    chan->head = 0;
-    chan->tail = chan->slots;
+    move_end(&chan->head, 0);
+    move_end(&chan->tail, chan->slots);
     replace_ring(chan, ring, slots);
     return true;
 }
@@ -63,12 +63,12 @@ static bool find_slot(struct co__chan *chan)
 
 static void push(struct co__chan *chan, const struct co__parcel *parcel)
 {
-    co__copy_item(slot_at(chan, chan->tail++), parcel, slot_size(chan));
+    co__copy_item(co__chan_advance(chan, &chan->tail, slot_size(chan)), parcel, slot_size(chan));
 }
 
 static void pop(struct co__chan *chan, struct co__parcel *parcel)
 {
-    co__copy_item(parcel, slot_at(chan, chan->head++), slot_size(chan));
+    co__copy_item(parcel, co__chan_advance(chan, &chan->head, slot_size(chan)), slot_size(chan));
 }
 
 static inline bool hand_over(struct co__chan *chan, const struct co__parcel *parcel,
@@ -187,14 +187,14 @@ static inline bool is_empty(const co_sync_wait *wait)
     return !count_of(chan) && !chan->senders && !chan->closed && chan->slots <= KEPT_SLOTS;
 }
 
-bool co__send_suspend(co_sync_wait *wait, co_handle handle)
+co_handle co__send_suspend(co_sync_wait *wait, co_handle handle)
 {
     if (co__unlikely(co__lacks_box(wait)))
         return co__sync_suspend(wait, handle);
     return co__suspend_in(&((struct co__chan *)wait->object)->senders, is_full, wait, handle);
 }
 
-bool co__recv_suspend(co_sync_wait *wait, co_handle handle)
+co_handle co__recv_suspend(co_sync_wait *wait, co_handle handle)
 {
     return co__suspend_in(&((struct co__chan *)wait->object)->receivers, is_empty, wait, handle);
 }
@@ -209,7 +209,9 @@ static void put_back(co_sync_wait *wait)
     if (hand_over(chan, &wait->parcel, &woken)) {
         wait->is_full = false;
     } else if (find_slot(chan)) {
-        co__copy_item(slot_at(chan, --chan->head), &wait->parcel, slot_size(chan));
+        move_end(&chan->head, chan->head - 1);
+        memcpy(chan->ring + (chan->head & (chan->slots - 1)) * slot_size(chan), &wait->parcel,
+               slot_size(chan));
         wait->is_full = false;
     }
     co__leave_and_wake(&chan->guard, pass, &woken);

@@ -22,17 +22,8 @@ void co__gate_admit(struct co__gate *gate, co_guard_pass pass)
 {
     struct co__woken woken = {0};
     admit(gate, &woken);
+    gate->handed_on_by = co__thread.context;
     co__leave_and_wake(&gate->guard, pass, &woken);
-}
-
-static inline bool is_blocked(const co_sync_wait *wait)
-{
-    return co__gate_blocks(wait->object, co__need_of(wait));
-}
-
-bool co__gate_suspend(co_sync_wait *wait, co_handle handle)
-{
-    return co__suspend_in(&((struct co__gate *)wait->object)->waiters, is_blocked, wait, handle);
 }
 
 static void give_back(co_sync_wait *wait)

@@ -9,12 +9,6 @@
 #include <cawait/waiter.h>
 #include <string.h>
 
-enum co__wait_state {
-    CO__WAIT_IDLE,
-    CO__WAIT_QUEUED,
-    CO__WAIT_FINISHED /* has its status; its coroutine is woken, or about to be */
-};
-
 /* Finished waits that have yet to be woken, in order, linked through `next`. */
 struct co__woken {
     co_sync_wait *first, *last;
@@ -58,6 +52,12 @@ static inline co_sync_wait **co__queue_of(const co_sync_wait *wait)
     return (co_sync_wait **)((char *)wait->object + wait->kind->queue);
 }
 
+/* A receiver peeks at its channel's senders without the guard. */
+static inline void co__set_first(co_sync_wait **queue, co_sync_wait *first)
+{
+    __atomic_store_n(queue, first, __ATOMIC_RELAXED);
+}
+
 static inline void co__enqueue(co_sync_wait **queue, co_sync_wait *wait, co_handle waiter,
                                struct co_select_wait *select)
 {
@@ -69,7 +69,8 @@ static inline void co__enqueue(co_sync_wait **queue, co_sync_wait *wait, co_hand
         wait->previous = first->previous;
         first->previous = first->previous->next = wait;
     } else {
-        *queue = wait->next = wait->previous = wait;
+        wait->next = wait->previous = wait;
+        co__set_first(queue, wait);
     }
     co__set_wait_state(wait, CO__WAIT_QUEUED);
 }
@@ -77,13 +78,13 @@ static inline void co__enqueue(co_sync_wait **queue, co_sync_wait *wait, co_hand
 static inline void co__dequeue(co_sync_wait **queue, co_sync_wait *wait)
 {
     if (wait->next == wait) {
-        *queue = NULL;
+        co__set_first(queue, NULL);
         return;
     }
     wait->next->previous = wait->previous;
     wait->previous->next = wait->next;
     if (*queue == wait)
-        *queue = wait->next;
+        co__set_first(queue, wait->next);
 }
 
 static inline void co__finish_wait(co_sync_wait *wait, int status)
@@ -146,8 +147,8 @@ static inline void co__leave_and_wake(co_guard *guard, co_guard_pass pass,
 
 /* await_suspend, with a short cut for the usual case: a lone thread, and a wait that is still
  * blocked. Inlined with a known `is_blocked`, that makes no call. */
-CO__INLINE bool co__suspend_in(co_sync_wait **queue, bool (*is_blocked)(const co_sync_wait *),
-                               co_sync_wait *wait, co_handle handle)
+CO__INLINE co_handle co__suspend_in(co_sync_wait **queue, bool (*is_blocked)(const co_sync_wait *),
+                                    co_sync_wait *wait, co_handle handle)
 {
     co_guard *guard = wait->object;
     if (co__likely(handle->context && co__is_calm(handle->context) &&
@@ -157,7 +158,7 @@ CO__INLINE bool co__suspend_in(co_sync_wait **queue, bool (*is_blocked)(const co
             co__enqueue(queue, wait, handle, NULL);
         co_guard_leave(guard, CO__GUARD_BIASED);
         if (co__likely(parks))
-            return true;
+            return NULL;
     }
     return co__sync_suspend(wait, handle);
 }

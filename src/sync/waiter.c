@@ -37,18 +37,18 @@ bool co__sync_park(co_sync_wait *wait, co_handle handle)
     return false;
 }
 
-bool co__sync_suspend(co_sync_wait *wait, co_handle handle)
+co_handle co__sync_suspend(co_sync_wait *wait, co_handle handle)
 {
     if (co__unlikely(co_cancelled())) {
         wait->status = -ECANCELED;
         co__set_wait_state(wait, CO__WAIT_IDLE);
     } else if (co__sync_park(wait, handle)) {
-        return true;
+        return NULL;
     }
-    if (!co__must_yield(0))
-        return false;
+    if (!co__must_yield(CO__COST_MEMORY))
+        return handle;
     co_wake(handle);
-    return true;
+    return NULL;
 }
 
 bool co__sync_withdraw(co_sync_wait *wait)

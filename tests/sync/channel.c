@@ -340,6 +340,17 @@ static co_task(void) raise_flag(bool *flag)
     co_return;
 }
 
+CO_TEST(a_job_that_polls_a_closed_channel_still_gives_way)
+{
+    co_chan(int) chan = co_chan_new(int, 1);
+    bool others_ran = false;
+    co_chan_close(chan);
+    co_detach(co_spawn(raise_flag(&others_ran)));
+    while (!others_ran)
+        CO_CHECK_EQ(co_await co_chan_recv(chan, NULL), -EPIPE);
+    co_chan_free(chan);
+}
+
 CO_TEST(a_job_whose_channel_is_always_ready_still_gives_way)
 {
     co_chan(int) chan = co_chan_new(int, 1);

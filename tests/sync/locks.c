@@ -55,6 +55,31 @@ CO_TEST(a_lock_granted_to_a_destroyed_waiter_goes_to_the_next)
     CO_CHECK_EQ(co_mutex_try_lock(&mutex), 0);
 }
 
+static co_task(int) lock_again_and_again(co_mutex *mutex)
+{
+    int status;
+    while ((status = co_await co_mutex_lock(mutex)) == 0)
+        co_mutex_unlock(mutex);
+    co_return status;
+}
+
+CO_TEST(a_job_whose_lock_is_always_free_gives_way_without_holding_it)
+{
+    co_mutex mutex = {0};
+    co_job(int) hog = co_spawn(lock_again_and_again(&mutex));
+    for (int i = 0; i < 4; i++) {
+        co_await co_pause();
+        CO_CHECK_EQ(co_mutex_try_lock(&mutex), 0);
+        if (i % 2)
+            co_await co_settle(); /* it finds the lock busy when it comes back */
+        co_mutex_unlock(&mutex);
+        co_await co_pause();
+    }
+    co_cancel(hog);
+    CO_CHECK_EQ(co_await hog, -ECANCELED);
+    CO_CHECK_EQ(co_mutex_try_lock(&mutex), 0);
+}
+
 CO_PLAIN_TEST(misuse_aborts_with_a_message)
 {
     co_mutex mutex = {0};

@@ -167,6 +167,24 @@ static co_task(void) use_mutex(int id)
 
 CO_PLAIN_TEST(a_mutex_excludes) { stress(use_mutex, check_total); }
 
+static co_task(void) lock_in_a_tight_loop(int id)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < 5; i++) {
+            CO_CHECK_EQ(co_await co_mutex_lock(&mutex), 0);
+            total += i ? 0 : 1;
+            if (round % 500 == id) /* makes the others queue */
+                co_await co_pause();
+            co_mutex_unlock(&mutex);
+        }
+    }
+}
+
+CO_PLAIN_TEST(a_mutex_excludes_jobs_that_spin_and_step_aside)
+{
+    stress(lock_in_a_tight_loop, check_total);
+}
+
 static co_task(void) use_rwlock(int id)
 {
     for (int round = id; round < id + ROUNDS; round++) {
