@@ -6,7 +6,9 @@
  * sees the change or the revoker sees `busy`.
  *
  * That call costs as much as about a thousand atomic instructions, so a bias must be earned by that
- * many entries in a row, and by twice as many after each revocation. */
+ * many entries in a row, and by twice as many after each revocation.
+ *
+ * tests/models/guard.pml checks the protocol. */
 #include "loop/threads.h"
 #include <sched.h>
 #include <sys/syscall.h>
