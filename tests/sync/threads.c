@@ -60,7 +60,9 @@ static void stress(worker *work, void (*check)(void))
 #define impatiently(round, wait)                                                                   \
     __extension__({                                                                                \
         int outcome = (round) % 4 ? -ETIMEDOUT : co_await co_timeout(co_us((round) % 7), wait);    \
-        outcome == -ETIMEDOUT ? co_await wait : outcome;                                           \
+        if (outcome == -ETIMEDOUT)                                                                 \
+            outcome = co_await wait;                                                               \
+        outcome;                                                                                   \
     })
 
 /* Channels: even workers send, and odd ones receive as many. */
