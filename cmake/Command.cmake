@@ -37,6 +37,7 @@ execute_process(COMMAND "${CMAKE_C_COMPILER}" -dumpmachine OUTPUT_VARIABLE targe
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 file(RELATIVE_PATH to_library "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 list(JOIN CAWAIT_LINK_FLAGS " " link_flags)
+string(REPLACE " -lm" "" link_flags "${link_flags}") # it would mislead a configure script
 if(-luring IN_LIST CAWAIT_LINK_FLAGS)
     # For a native compiler with a sysroot of its own. Behind -Wl, the folder is searched last.
     cmake_path(GET CAWAIT_URING_LIBRARY PARENT_PATH folder)

@@ -6,9 +6,8 @@
 #include "link.h"
 #include "toolchain.h"
 
+#include <string.h>
 #include <unistd.h>
-
-static const char extras[] = "-lcawait-hook -lcawait-ucontext -lcawait-tls";
 
 static void add(struct build *build, const char *list)
 {
@@ -41,20 +40,21 @@ static void keep_interposers(struct build *build)
     }
 }
 
-static void add_shared(struct build *build, const char *directory)
+static void prefer_archives(struct build *build)
 {
-    keep_interposers(build);
-    add(build, "-Wl,--push-state,--as-needed -lcawait -Wl,--pop-state");
-    if (starts_with(directory, "/usr/lib"))
-        return;
-    add_option(build, LINK, "-Xlinker", "-rpath");
-    add_option(build, LINK, "-Xlinker", directory);
+    for (size_t i = 0; i < build->arguments.count; i++) {
+        struct argument *at = &build->arguments.items[i];
+        if (listed(at->word, "-lcawait -lcawait-hook -lcawait-tls"))
+            at->word = format("-l:lib%s.a", at->word + strlen("-l"));
+    }
 }
 
 static void add_static(struct build *build, const char *runtime)
 {
     bool tls = names_library(build, "-lcawait-tls -l:libcawait-tls.a", "libcawait-tls.a");
     add(build, runtime);
+    if (!find_option(build->arguments, "-static -static-pie"))
+        add(build, "-Wl,--export-dynamic-symbol=co_*");
     if (find_option(build->arguments, "-nostdlib -nodefaultlibs -nolibc"))
         return;
     add(build, "-Wl,--push-state,--as-needed");
@@ -62,30 +62,42 @@ static void add_static(struct build *build, const char *runtime)
     add(build, "-Wl,--pop-state");
 }
 
+/* Automatic means the single object. */
+static enum runtime choose(const struct build *build)
+{
+    if (find_option(build->arguments, "-static -static-pie -nostdlib -nodefaultlibs -nolibc") ||
+        names_library(build, "-l:libcawait.a -l:libcawait-hook.a -l:libcawait-tls.a",
+                      "libcawait.a libcawait-hook.a libcawait-tls.a"))
+        return RUNTIME_STATIC;
+    if (build->settings.runtime != RUNTIME_AUTOMATIC)
+        return build->settings.runtime;
+    bool shared = find_option(build->arguments, "-shared") ||
+                  names_library(build, "-lcawait -lcawait-hook -lcawait-tls",
+                                "libcawait.so* libcawait-hook.so* libcawait-tls.so*");
+    return shared ? RUNTIME_SHARED : RUNTIME_AUTOMATIC;
+}
+
 static void add_native(struct build *build)
 {
     const char *directory = library_directory();
-    enum runtime choice = build->settings.runtime;
+    enum runtime form = choose(build);
     add_option(build, LINK, format("-L%s", directory), NULL);
-    if (find_option(build->arguments, "-static -static-pie -nostdlib -nodefaultlibs -nolibc") ||
-        names_library(build, "-l:libcawait*",
-                      "libcawait.a libcawait-hook.a libcawait-ucontext.a "
-                      "libcawait-tls.a")) {
+    bool loads = form == RUNTIME_SHARED ||
+                 names_library(build, "-lcawait-ucontext", "libcawait-ucontext.so*");
+    if (loads && !starts_with(directory, "/usr/lib")) {
+        add_option(build, LINK, "-Xlinker", "-rpath");
+        add_option(build, LINK, "-Xlinker", directory);
+    }
+    if (form == RUNTIME_SHARED) {
+        add(build, "-Wl,--push-state,--as-needed -lcawait -Wl,--pop-state");
+    } else if (form == RUNTIME_STATIC) {
+        prefer_archives(build);
         add_static(build, "-l:libcawait.a");
-    } else if (choice == RUNTIME_STATIC) {
-        for (size_t i = 0; i < build->arguments.count; i++) {
-            struct argument *at = &build->arguments.items[i];
-            if (listed(at->word, extras) || equal(at->word, "-lcawait"))
-                at->word = format("-l:lib%s.a", at->word + 2);
-        }
-        add_static(build, "-l:libcawait.a");
-    } else if (choice == RUNTIME_SHARED || find_option(build->arguments, "-shared") ||
-               names_library(build, "-lcawait*", "libcawait.so* libcawait-*")) {
-        add_shared(build, directory);
     } else {
         add_option(build, LINK, format("-L%s", private_directory()), NULL);
-        add_static(build, "-lcawait-whole -Wl,--export-dynamic-symbol=co_*");
+        add_static(build, "-lcawait-whole");
     }
+    keep_interposers(build);
 }
 
 void add_runtime(struct build *build)

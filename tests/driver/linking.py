@@ -43,6 +43,8 @@ class Linking(Workshop):
         self.cc("q.c -o ours")
         self.sh("gcc q.c -o theirs")
         self.assertEqual(self.needs("ours"), self.needs("theirs"))
+        self.write("q.c", "double cos(double);\nint main(int count) { return cos(count); }\n")
+        self.assert_refused("q.c", "undefined reference to `cos'")
 
     @unittest.skipIf(CFLAGS, "sanitizers need dynamic linking")
     def test_static_and_partial_links(self):
@@ -75,7 +77,7 @@ class Linking(Workshop):
         for name in built:
             for form in ("", "-static-libcawait"):
                 self.cc(f"p.o {form} -lcawait-{name}")
-                self.assertEqual("libcawait" in self.needs("a.out"), not form)
+                self.assertEqual("libcawait" in self.needs("a.out"), not form or name == "ucontext")
                 self.assert_prints("./a.out")
         if not built:
             self.skipTest("none is built")
