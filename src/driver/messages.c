@@ -23,7 +23,7 @@ static struct text without_colour(const char *at, const char *end)
  * source and notes after it. */
 void print_unrepeated(const struct text *earlier, const struct text *later)
 {
-    if (!earlier->size)
+    if (!earlier->size || equal(earlier->data, "[]\n")) /* no messages, in JSON */
         return;
     struct text repeats = without_colour(later->data, later->data + later->size);
     const char *chain = NULL;

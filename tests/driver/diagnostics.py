@@ -100,6 +100,10 @@ class Diagnostics(Workshop):
         for name in ("q.c", "missing.c"):
             self.assertEqual(len(re.findall("error: .*missing", self.cc(name, status=1).stderr)), 1)
 
+    @unittest.skipIf(CLANG, "an option of gcc's")
+    def test_json_messages_are_one_document(self):
+        self.assertEqual(self.cc("-fdiagnostics-format=json -c p.c").stderr, "[]\n")
+
     def on_a_terminal(self, *arguments):
         master, terminal = pty.openpty()
         subprocess.run([CAWAIT, CC, "-c", *arguments], cwd=self.folder, stderr=terminal,
