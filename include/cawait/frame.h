@@ -179,7 +179,9 @@ CO__INLINE void *co__frame_alloc(size_t size, size_t align)
     void *block = co__has_class(size, align) ? co__thread.cached[index] : NULL;
     if (co__unlikely(!block))
         return co__frame_alloc_slow(size, align);
-    __builtin_memcpy(&co__thread.cached[index], block, sizeof block);
+    void *next;
+    __builtin_memcpy(&next, block, sizeof next);
+    co__thread.cached[index] = next;
     co__thread.room[index]++;
     return block;
 }
@@ -191,7 +193,8 @@ CO__INLINE void co__frame_free(void *block, size_t size, size_t align)
         co__frame_free_slow(block, size, align);
         return;
     }
-    __builtin_memcpy(block, &co__thread.cached[index], sizeof block);
+    void *next = co__thread.cached[index];
+    __builtin_memcpy(block, &next, sizeof next);
     co__thread.cached[index] = block;
     co__thread.room[index]--;
 }
