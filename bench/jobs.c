@@ -117,6 +117,62 @@ static co_task(void) race(void)
     report_ns("first", start, TIMEOUTS);
 }
 
+static co_task(void) both(void)
+{
+    long done = 0, start = now_ns();
+    for (long i = 0; i < TIMEOUTS; i++)
+        done += co_await co_all(co_pause(), co_pause()) == 0;
+    CHECK(done == TIMEOUTS);
+    report_ns("all", start, TIMEOUTS);
+}
+
+static co_task(void) capped(void)
+{
+    static co_task(int) tasks[BATCH];
+    long done = 0, start = now_ns();
+    for (long b = 0; b < BATCHES; b++) {
+        for (long i = 0; i < BATCH; i++)
+            tasks[i] = co_as_task(co_pause());
+        done += co_await co_all_of(tasks, BATCH, NULL, 10) == 0;
+    }
+    CHECK(done == BATCHES);
+    report_ns("capped", start, (long)BATCHES * BATCH);
+}
+
+static co_task(void) stay_active(co_deadline *idle)
+{
+    long active = 0, start = now_ns();
+    for (long i = 0; i < TIMEOUTS; i++) {
+        active += co_await co_pause() == 0;
+        co_deadline_reset(idle);
+    }
+    CHECK(active == TIMEOUTS);
+    report_ns("deadline", start, TIMEOUTS);
+}
+
+static co_task(void) deadline(void)
+{
+    co_deadline idle = co_deadline_after(co_seconds(10));
+    co_await co_with_deadline(&idle, stay_active(&idle));
+}
+
+static co_task(long) read_local(void) { co_return *(long *)co_local_get(&parked); }
+
+static co_task(void) locals(void)
+{
+    static co_job(long) jobs[BATCH];
+    long one = 1, sum = 0, start = now_ns();
+    CHECK(co_local_set(&parked, &one) == 0);
+    for (long b = 0; b < BATCHES; b++) {
+        for (long i = 0; i < BATCH; i++)
+            jobs[i] = co_spawn(read_local());
+        for (long i = 0; i < BATCH; i++)
+            sum += co_await jobs[i];
+    }
+    CHECK(sum == (long)BATCHES * BATCH);
+    report_ns("locals", start, sum);
+}
+
 static co_task(void) cancel(void)
 {
     long cancelled = 0, start = now_ns();
@@ -159,12 +215,20 @@ int main(int argc, char **argv)
         co_run(timers(size > 0 ? size : BATCH));
     else if (wants(argc, argv, "first"))
         co_run(race());
+    else if (wants(argc, argv, "all"))
+        co_run(both());
+    else if (wants(argc, argv, "capped"))
+        co_run(capped());
+    else if (wants(argc, argv, "deadline"))
+        co_run(deadline());
+    else if (wants(argc, argv, "locals"))
+        co_run(locals());
     else if (wants(argc, argv, "cancel"))
         co_run(cancel());
     else if (wants(argc, argv, "wait"))
         wait_from_thread();
     else
         return usage("'spawn [JOBS]' scope yield timeout timeout_short 'idle [JOBS]' "
-                     "'timers [JOBS]' first cancel wait");
+                     "'timers [JOBS]' first all capped deadline locals cancel wait");
     return 0;
 }

@@ -9,7 +9,7 @@ HEADERS = $(wildcard *.h *.hpp)
 
 $(OUT)/libuv: LIBS = -luv
 $(OUT)/floor_uring: LIBS = -luring
-$(OUT)/tbb $(OUT)/tbb_trees: LIBS = -ltbb
+$(OUT)/tbb $(OUT)/tbb_for $(OUT)/tbb_trees: LIBS = -ltbb
 $(OUT)/boost_context: LIBS = -l:libboost_context.a
 $(OUT)/boost_fiber: LIBS = -l:libboost_fiber.a -l:libboost_context.a
 $(OUT)/asio: GXX = $(CLANGXX)

@@ -10,6 +10,8 @@ enum {
     /* A turn runs as many jobs as take about this long, which bounds how late an event is seen. */
     TURN_NS = 50000,
     MOST_QUOTA = 512,
+    /* Polling is a system call, so a busy loop first gets well into the last poll's work. */
+    POLL_NS = 250000,
     /* When other threads answer this fast, sleeping and waking would cost more than waiting. */
     SPIN_NS = 20000,
     SLEEPS_AFTER_A_VAIN_SPIN = 64,
@@ -63,7 +65,7 @@ static void glance(co_loop *loop)
     else if (elapsed > TURN_NS)
         loop->quota = (unsigned)((int64_t)loop->quota * TURN_NS / elapsed) + 1;
     fire_timers(loop, now);
-    if (must_poll(loop) && now - loop->polled > TURN_NS / 2) {
+    if (must_poll(loop) && now - loop->polled > POLL_NS) {
         co__poller_poll(loop->poller, 0);
         loop->polled = now;
     }
@@ -100,6 +102,7 @@ static void sleep_for(co_loop *loop, int64_t timeout)
         co__futex_wait(&loop->sleeping, CO__ON_FUTEX, timeout);
     __atomic_store_n(&loop->sleeping, CO__AWAKE, __ATOMIC_RELAXED);
     loop->expects_mail = has_mail(loop);
+    loop->polled = loop->looked = co__real_now();
 }
 
 /* Gives 0 if that cannot be told. */

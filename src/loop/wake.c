@@ -97,12 +97,18 @@ bool co__unqueue(co_handle frame)
     return is_free;
 }
 
+/* Coroutines that the job starts with co_resume or co_start belong to its executor too. */
 void co_executor_run(co_handle handle)
 {
-    struct co__caller caller = co__dispatch_begin();
+    struct co__context *root = co__thread.root_context;
     co__note_acquire(handle);
+    if (handle->status != CO__UNWINDING)
+        co__thread.root_context = &handle->context->executor->spawns->root;
+    struct co__caller caller = co__dispatch_begin();
     co__dispatch(handle);
     co__dispatch_end(caller);
+    co_loop *loop = co__thread.loop;
+    co__thread.root_context = root || !loop ? root : &loop->executor.root;
 }
 
 static co_handle make_call(co_handle frame)

@@ -99,8 +99,9 @@ void co__block_until(bool (*is_over)(void *), void *subject)
     co_executor *own = worker ? &worker->pool->executor : co__context_current()->executor;
     int64_t start = co__real_now();
     for (unsigned round = 0; !is_over(subject); round++) {
-        bool can_help = !own->is_loop || (own == co__thread.loop && !co__thread.fiber_job &&
-                                          co__real_now() - start > PATIENCE_NS);
+        bool can_help = own->is_loop ? (own == co__thread.loop && !co__thread.fiber_job &&
+                                        co__real_now() - start > PATIENCE_NS)
+                                     : co__thread.dispatching;
         if (can_help && own->ops->help)
             own->ops->help(own);
         co__back_off(round);

@@ -166,11 +166,23 @@ static co_task(void) on_gui(co_executor *executor, co_pool *pool, pthread_t thre
     CO_CHECK_EQ(co_await co_spawn(where()), executor);
     CO_CHECK_EQ(co_await co_first(co_forever(), co_via(pool, give_after(1, 0))), 1);
     CO_CHECK_EQ(co_await co_timeout(co_ms(1), co_forever()), -ETIMEDOUT);
+    co_task(co_executor *) started = where();
+    co_resume(started);
+    CO_CHECK_EQ(co_await started, executor);
+    co_chan(int) numbers = co_chan_new(int, 0);
+    co_mutex mutex = {0};
+    int number = 0;
+    co_await co_mutex_lock(&mutex);
+    co_job(int) locker = co_spawn(co_mutex_lock(&mutex));
+    co_await co_all(co_via(pool, co_chan_send(numbers, 5)), co_chan_recv(numbers, &number));
+    co_mutex_unlock(&mutex);
+    CO_CHECK_EQ(co_await locker + number, 5);
+    co_chan_free(numbers);
     CO_CHECK(pthread_equal(this_thread(), thread));
     note('g');
 }
 
-CO_PLAIN_TEST(jobs_scopes_and_timers_work_on_an_executor_of_ones_own)
+CO_PLAIN_TEST(jobs_timers_channels_and_locks_work_on_an_executor_of_ones_own)
 {
     static const co_executor_ops ops = {.post = gui_post};
     static gui self = {.mutex = PTHREAD_MUTEX_INITIALIZER, .posted = PTHREAD_COND_INITIALIZER};

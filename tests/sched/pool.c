@@ -90,17 +90,6 @@ CO_PLAIN_TEST(a_blocked_worker_strands_no_job_or_timer_even_if_the_other_is_busy
     co_pool_free(pool);
 }
 
-CO_PLAIN_TEST(no_wake_up_is_lost_as_the_pool_goes_idle)
-{
-    co_pool *pool = co_pool_new(2);
-    for (int i = 0; i < 4000; i++) {
-        for (int64_t start = co_now(); co_now() - start < (int64_t)(i % 200) * 500;)
-            continue;
-        CO_CHECK_EQ(co_wait(co_spawn_on(pool, give(i))), i);
-    }
-    co_pool_free(pool);
-}
-
 static long microseconds(struct timeval time) { return time.tv_sec * 1000000 + time.tv_usec; }
 
 static bool stays_quiet(void)

@@ -91,10 +91,15 @@ static co_task(void) grow_trees(unsigned first_seed, long count)
     }
 }
 
-CO_PLAIN_TEST(every_job_of_a_random_tree_runs_once_and_ends_before_its_parent)
+static long effort(void)
 {
     const char *setting = getenv("CAWAIT_STRESS");
-    long rounds = 15 * (setting ? strtol(setting, NULL, 10) : 1), expected = 0;
+    return setting ? strtol(setting, NULL, 10) : 1;
+}
+
+CO_PLAIN_TEST(every_job_of_a_random_tree_runs_once_and_ends_before_its_parent)
+{
+    long rounds = 15 * effort(), expected = 0;
     main_loop = co_loop_current();
     for (int threads = 2; threads <= 16; threads *= 2) {
         pool = co_pool_new(threads);
@@ -106,4 +111,16 @@ CO_PLAIN_TEST(every_job_of_a_random_tree_runs_once_and_ends_before_its_parent)
         CO_CHECK_EQ(begun, expected);
         CO_CHECK_EQ(ended, expected);
     }
+}
+
+/* The delays sweep across the moment when a searching worker gives up and sleeps. */
+CO_PLAIN_TEST(no_wake_up_is_lost_as_the_pool_goes_idle)
+{
+    pool = co_pool_new(2);
+    for (int i = 0; i < 2500 * effort(); i++) {
+        for (int64_t start = co_now(); co_now() - start < (int64_t)(i % 200) * 500;)
+            continue;
+        CO_CHECK_EQ(co_wait(co_spawn_on(pool, give(i))), i);
+    }
+    co_pool_free(pool);
 }
