@@ -96,6 +96,7 @@ struct co__awaiter {
     /* Returns the handle to transfer to, or null. */
     co_handle (*suspend)(void *awaiter, co_handle frame);
     void (*cancel)(void *awaiter); /* may be null */
+    bool never_transfers; /* true promises that `suspend` gives only null or its own frame */
 };
 
 /* Only the thread that runs a frame, or holds the right to resume it, may touch it. */

@@ -35,8 +35,9 @@
     }                                                                                              \
     static co_handle function##_step(co_handle frame)                                              \
     {                                                                                              \
-        static const struct co__awaiter hooks[] = {{function##_suspend, function##_cancel},        \
-                                                   {function##_suspend, NULL}};                    \
+        enum { never = !co__same_type(__typeof__(A##_await_suspend(NULL, frame)), co_handle) };    \
+        static const struct co__awaiter hooks[] = {{function##_suspend, function##_cancel, never}, \
+                                                   {function##_suspend, NULL, never}};             \
         struct function##_frame *self = (struct function##_frame *)frame;                          \
         if (frame->point == 0 && !A##_await_ready(&self->wait)) {                                  \
             co__suspend(frame, 1, &self->wait, &hooks[!function##_cancel_hook]);                   \

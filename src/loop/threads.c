@@ -11,7 +11,7 @@
 /* From <linux/futex.h>, which musl's headers lack. */
 enum { WAIT_PRIVATE = 128, WAKE_PRIVATE = 129 };
 
-enum { SECOND = 1000000000, STRIPE_BITS = 9, SPIN_ROUNDS = 64, YIELD_ROUNDS = 128, NAP = 100000 };
+enum { SECOND = 1000000000, STRIPE_BITS = 11, SPIN_ROUNDS = 64, YIELD_ROUNDS = 128, NAP = 100000 };
 
 int64_t co__real_now(void)
 {

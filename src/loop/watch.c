@@ -138,8 +138,10 @@ static co_handle suspend(co_handle frame)
     co__context_sync(context);
     if (co__at_home(context) && !co__flag(&context->cancelled))
         return co__suspend_at_home(context, frame);
-    /* The slot is taken when this frame reads a stream that is itself waiting. */
-    if (!frame->link.hooks->cancel && co__slot(context))
+    /* With no await_cancel, a record only keeps the context for a guest. The slot is taken when
+     * this frame reads a stream that is itself waiting. */
+    const struct co__awaiter *hooks = frame->link.hooks;
+    if (!hooks->cancel && (hooks->never_transfers || co__slot(context)))
         return co__call_suspend(frame);
     return suspend_with_record(context, frame);
 }

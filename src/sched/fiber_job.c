@@ -84,7 +84,7 @@ enum { AWAITING, REQUEUED };
 
 static co_handle requeue(struct co__fiber_job *job)
 {
-    static const struct co__awaiter hooks = {wake_at_home, NULL};
+    static const struct co__awaiter hooks = {.suspend = wake_at_home, .never_transfers = true};
     co__suspend(&job->frame, REQUEUED, job->executor, &hooks);
     return &job->frame;
 }

@@ -17,7 +17,7 @@ static void cancel(void *wait) { co_job_wait_await_cancel(wait); }
 
 static co_handle step(co_handle frame)
 {
-    static const struct co__awaiter hooks = {suspend, cancel};
+    static const struct co__awaiter hooks = {.suspend = suspend, .cancel = cancel};
     struct job_task *self = co__wrapper_of(frame, struct job_task);
     if (frame->point == 0) {
         if (self->executor)

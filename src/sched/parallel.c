@@ -24,7 +24,7 @@ static co_handle give_way(void *unused, co_handle frame)
 
 static co_handle run_pieces(co_handle frame)
 {
-    static const struct co__awaiter hooks = {.suspend = give_way};
+    static const struct co__awaiter hooks = {.suspend = give_way, .never_transfers = true};
     struct range *range = (struct range *)((struct co__runner *)frame)->crew;
     while (!co_cancelled()) {
         size_t piece = __atomic_fetch_add(&range->next, 1, __ATOMIC_RELAXED);

@@ -100,6 +100,7 @@ co_pool *co_pool_new(int threads)
     co__queue_init(&pool->background.frames);
     for (int i = 0; i < threads; i++)
         init_worker(pool, i);
+    pool->fenced = pool->workers->deque.fenced;
     for (int i = 0; i < threads; i++) {
         int error = co__thread_start(&pool->workers[i].thread, co__worker_main, &pool->workers[i]);
         if (error) {

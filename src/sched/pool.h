@@ -35,6 +35,7 @@ enum { CO__SLEEPER = 1, CO__SEARCHER = 1 << 16 };
 struct co_pool {
     co_executor executor;
     int size;
+    bool fenced; /* as in each deque */
     struct co__shared_queue urgent, incoming, background;
     _Alignas(64) unsigned idle;
     _Alignas(64) co_guard guard; /* for `sleepers` and their count; taken after a queue's */

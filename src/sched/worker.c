@@ -39,7 +39,11 @@ static void give(co_pool *pool, struct co__shared_queue *queue, co_handle frame,
 {
     struct co__held held = co__hold(&queue->guard);
     co__queue_push(&queue->frames, frame);
-    __atomic_store_n(&queue->count, queue->count + 1, __ATOMIC_SEQ_CST);
+    if (pool->fenced) /* otherwise a worker that goes to sleep fences for us */
+        __atomic_store_n(&queue->count, queue->count + 1, __ATOMIC_SEQ_CST);
+    else
+        __atomic_store_n(&queue->count, queue->count + 1, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
     bool wakes = only_for ? __atomic_load_n(&only_for->asleep, __ATOMIC_SEQ_CST)
                           : co__pool_needs_waking(pool);
     int *futex = wakes ? co__pool_rouse(pool, only_for) : NULL;

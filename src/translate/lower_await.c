@@ -110,8 +110,9 @@ static const char *table_of(Awaiter *awaiter)
     if (awaiter->cancel)
         put("static void %s_cancel(void *co__self) { %s(co__self); }", table,
             awaiter->cancel->name->text);
-    put("static const struct co__awaiter %s = {%s_suspend, %s};", table, table,
-        awaiter->cancel ? textf("%s_cancel", table) : "0");
+    put("static const struct co__awaiter %s = {%s_suspend, %s, %s};", table, table,
+        awaiter->cancel ? textf("%s_cancel", table) : "0",
+        awaiter->suspend->type->base->kind == TY_POINTER ? "0" : "1");
     divert(outer);
     return table;
 }
