@@ -284,6 +284,13 @@ void put_parameter_declaration(Symbol *parameter, const char *name)
     put_redeclared(parameter->declarator, "", name, AS_PARAMETER);
 }
 
+void put_erased_pointer(Local *local)
+{
+    put("(*(");
+    put_redeclared(local->node, "", "(*)", AS_DECLARED);
+    put(")&%v)", local);
+}
+
 static void put_typedef(Symbol *symbol, const char *name)
 {
     Node *declarator = symbol->declarator;

@@ -9,6 +9,7 @@
  * go backwards there. That may keep a value too long, but never too briefly. */
 #include "translate/analyse.h"
 #include "translate/report.h"
+#include "translate/resolve.h"
 #include <string.h>
 
 static struct {
@@ -81,6 +82,7 @@ static Local *new_variable(Symbol *symbol, Node *node)
     Local *local = symbol->local = new_local(node, symbol->type, state.statement_block);
     local->symbol = symbol;
     local->name = symbol->name ? symbol->name->text : textf("co__%u", ++state.serial);
+    local->type_name = symbol->is_erased ? "void *" : NULL;
     return local;
 }
 
@@ -261,7 +263,7 @@ static void walk_unevaluated(Node *node, bool is_inspected)
     Local *local = local_named(node);
     if (local && is_inspected)
         access_variable(local, READ);
-    if (local && local->is_initializing)
+    if (local && local->is_initializing && !local->symbol->is_erased)
         node->flags |= UNDECLARED_YET;
     if (local && local->symbol->is_parameter)
         local->is_used = true;
@@ -364,6 +366,28 @@ static void declare_variable(Node *declarator, bool has_value)
     }
 }
 
+/* Its slot is a void pointer, and the sizes are kept beside it to give each use its type again. */
+static void walk_erased_declarator(Node *declarator)
+{
+    each_child (child, declarator) {
+        if (child->first[-1].kind != '[' || child->kind >= N_TYPE_NAME || is_constant(child)) {
+            walk(child);
+            continue;
+        }
+        walk_and_flush(wrap_in_place(child, N_BOUND, &some_number_type)->a);
+        Local *bound = new_temporary(child, child->type, "the size of a variable-length array");
+        bound->type_name = "long long";
+        bound->block = bound->lasts_through = state.statement_block;
+        site_of(child)->value = bound;
+    }
+}
+
+static void walk_sizes_and_initializer(Node *declarator)
+{
+    as_full_expression(declarator,
+                       declarator->symbol->is_erased ? walk_erased_declarator : walk_children);
+}
+
 static void walk_declarator(Node *node)
 {
     Symbol *symbol = node->symbol;
@@ -373,7 +397,7 @@ static void walk_declarator(Node *node)
     }
     Local *local = new_variable(symbol, node);
     local->is_initializing = suspends(node);
-    as_full_expression(node, walk_children);
+    walk_sizes_and_initializer(node);
     local->is_initializing = false;
     declare_variable(node, node->a);
 }
@@ -389,7 +413,7 @@ static void declare_given(Node *declaration)
 {
     if (declaration) {
         walk_and_flush(declaration->a);
-        as_full_expression(declaration->b, walk_children);
+        walk_sizes_and_initializer(declaration->b);
         new_variable(declaration->b->symbol, declaration->b);
         declare_variable(declaration->b, true);
     }

@@ -30,7 +30,7 @@ bool must_be_split(Node *declaration)
     for (Node *each = declaration->a->sibling; each; each = each->sibling) {
         Local *local = local_of(each);
         if (suspends(each) || each->flags & DEFERS_CLEANUP || drops_const(local) ||
-            (local && local->home == IN_FRAME) || becomes_static(each))
+            (local && local->home == IN_FRAME) || becomes_static(each) || each->symbol->is_erased)
             return true;
     }
     return false;
@@ -91,6 +91,28 @@ static void put_in_frame(Node *declarator, Local *local, Code *value)
     }
 }
 
+static void put_erased(Node *declarator, Local *local, Code *value)
+{
+    if (local->home != IN_FRAME)
+        put("%T %v = 0;", local, local);
+    each_child (child, declarator) {
+        if (child->kind != N_BOUND)
+            continue;
+        Local *bound = child->site->value;
+        put_prelude(child->a);
+        if (bound->home != IN_FRAME)
+            put("%T %v;", bound, bound);
+        put("%v = (%T)(%n);", bound, bound, child->a);
+    }
+    put_prelude(declarator->a);
+    if (!value && !declarator->a)
+        return;
+    put("{ __typeof__(");
+    put_erased_pointer(local);
+    say(") co__pointer = %c;", value ? value : code_of("%n", declarator->a));
+    put("%v = (void *)co__pointer; }", local);
+}
+
 static void put_cleanup(Node *declarator, Local *local, Token *scope_end)
 {
     begin_cleanup();
@@ -102,8 +124,11 @@ static void put_one(Node *declarator, Code *value, Token *scope_end)
 {
     Local *local = local_of(declarator);
     lowering.at = declarator->token;
-    put_prelude(declarator);
-    if (local && local->home == IN_FRAME) {
+    bool is_erased = local && local->symbol->is_erased;
+    put_prelude(is_erased ? NULL : declarator);
+    if (is_erased) {
+        put_erased(declarator, local, value);
+    } else if (local && local->home == IN_FRAME) {
         put_in_frame(declarator, local, value);
     } else if (drops_const(local)) {
         say("%T %v", local, local);

@@ -159,6 +159,8 @@ static bool put_name(Node *node)
         put_enumerator(node);
     else if (symbol && (lowering.mode == FILE_SCOPE || node->flags & UNDECLARED_YET))
         put_phantom(node);
+    else if (local && symbol->is_erased)
+        put_erased_pointer(local);
     else if (local && local->home == SAVED && local->type->qualifiers & Q_CONST &&
              !local->type->varies)
         say("(*(%s *)&%s)", type_name_of(local),
@@ -279,6 +281,7 @@ bool put_expression(Node *node)
         else
             put("%c", phantom_of_suspension(node));
         return true;
+    case N_BOUND: put_value(node); return true;
     case N_HOOK: put_hook_call(node); return true;
     case N_TEMPORARY: put_temporary(node); return true;
     case N_POINTEE: say("(*(%n))", node->a); return true;

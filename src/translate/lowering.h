@@ -200,6 +200,8 @@ void put_tag(Node *node);
 void put_enumerator(Node *node);
 void put_phantom(Node *name);
 void put_parameter_declaration(Symbol *parameter, const char *name);
+/* An lvalue of its own type, for a variable that is kept as a void pointer. */
+void put_erased_pointer(Local *local);
 
 /* layout.c */
 /* Gives each local its slot, and returns the members of the frame for them. */

@@ -319,7 +319,7 @@ Specifiers specifiers(void)
         result.storage |= IS_DEDUCED;
     words.any |= words.count[T_COMPLEX - T_VOID];
     result.type = qualified(combine(&words, named), qualifiers);
-    end_node(result.node);
+    end_node(result.node)->type = result.type;
     ascend();
     return result;
 }

@@ -231,13 +231,12 @@ static bool make_coroutine(Function *function, Token *keyword)
 static void note_suspension(Function *function, Node *node, bool awaits)
 {
     node->flags |= HAS_SUSPENSION;
-    node->c = NULL;
     if (make_coroutine(function, node->token) && awaits && function->kind == CO_GENERATOR)
         error_at(node->token, "a generator cannot await\nmake '%s' return co_stream(%s)",
                  function->symbol->name->text, describe_type(function->carried));
     /* Whether the suspension is evaluated is known only later, so the checks pass reports this. */
-    if (varying_symbol())
-        node->c = varying_symbol()->declarator;
+    const Symbol *varying = erase_varying_types();
+    node->c = varying ? varying->declarator : NULL;
 }
 
 static Node *resolve_yield(Function *function, Node *node)

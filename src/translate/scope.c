@@ -13,6 +13,7 @@ typedef struct Binding {
 typedef struct Scope {
     size_t first_binding;
     Symbol *varying;
+    Symbol *erasable; /* linked by `next` */
 } Scope;
 
 static struct {
@@ -25,9 +26,32 @@ void scope_reset(void) { memset(&state, 0, sizeof state); }
 
 unsigned scope_depth(void) { return (unsigned)state.scopes.count; }
 
-Symbol *varying_symbol(void) { return state.scopes.count ? TOP(state.scopes).varying : NULL; }
+Symbol *erase_varying_types(void)
+{
+    for (Symbol *each = TOP(state.scopes).erasable; each && !each->is_erased; each = each->next)
+        each->is_erased = true;
+    return TOP(state.scopes).varying;
+}
 
-void scope_open(void) { PUSH(state.scopes, {state.hidden.count, varying_symbol()}); }
+void scope_open(void)
+{
+    Scope scope = state.scopes.count ? TOP(state.scopes) : (Scope){0};
+    scope.first_binding = state.hidden.count;
+    PUSH(state.scopes, scope);
+}
+
+/* A pointer can be erased if all the sizes that vary are in its own declarator. */
+static void note_varying(Symbol *symbol)
+{
+    Scope *scope = &TOP(state.scopes);
+    if (!is_automatic(symbol) || symbol->type->kind != TY_POINTER || symbol->storage & IS_DEDUCED ||
+        symbol->declarator->b->type->varies) {
+        scope->varying = symbol;
+        return;
+    }
+    symbol->next = scope->erasable;
+    scope->erasable = symbol;
+}
 
 void scope_close(void)
 {
@@ -73,7 +97,7 @@ Symbol *declare_symbol(Symbol *symbol)
     if (old && !symbol->in_prototype)
         old->is_shadowed = true;
     if (symbol->type->varies && !symbol->is_parameter)
-        TOP(state.scopes).varying = symbol;
+        note_varying(symbol);
     PUSH(state.hidden, {.name = name, .symbol = old, .space = SYMBOL});
     return name->symbol = symbol;
 }

@@ -51,6 +51,7 @@ typedef enum NodeKind {
     N_HOOK,      /* a call of `hook`: on the promise if ON_PROMISE, then on a or its address */
     N_POINTEE,   /* *a */
     N_TEMPORARY, /* a's value, given an address that lasts */
+    N_BOUND,     /* a, as the size of an array that an erased pointer leads to */
 
     N_TYPE_NAME,
     N_SPECIFIERS,
@@ -158,6 +159,7 @@ struct Symbol {
     bool is_shadowed : 1;
     bool is_pinned : 1;  /* its attributes forbid bypassing it: a function's or a typedef's */
     bool in_pragma : 1;  /* an OpenMP directive names it */
+    bool is_erased : 1;  /* a pointer to a variable-length array, in scope at a suspension */
     bool is_awaited : 1; /* a function whose call is the operand of some co_await */
     bool is_lifted, call_is_declared;
     Name *name;

@@ -326,3 +326,21 @@ PARKING_TEST(a_variable_that_only_sizes_a_type_survives)
     co_foreach (char(*each)[in_loop], one_pointer())
         CO_CHECK_EQ(sizeof *each, 5);
 }
+
+PARKING_TEST(a_pointer_to_a_variable_length_array_keeps_its_sizes)
+{
+    int cells[24] = {0};
+    size_t columns = 3;
+    int(*const grid)[co_await park(2)][columns++] = (void *)(cells + co_await park(0)), after = 5;
+    int(*row)[columns], (**lent)[columns] = &row;
+    columns = 100;
+    for (row = (void *)cells; co_await park(row < (__typeof__(row))cells + 2); ++*lent)
+        (*row)[1] = after++;
+    grid[co_await park(3)][1][2] = 9;
+    CO_CHECK_EQ(sizeof *grid, 6 * sizeof(int));
+    CO_CHECK_EQ(cells[1] + cells[5] + cells[23], 5 + 6 + 9);
+    co_foreach (char(*each)[columns], one_pointer()) {
+        columns = (size_t) co_await park(1);
+        CO_CHECK_EQ(sizeof *each, 100);
+    }
+}

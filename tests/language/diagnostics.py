@@ -116,7 +116,7 @@ ERRORS = {
     ],
     "variable-length 'a' is in scope": [
         task("char a[n]; @co_await number();"),
-        task("char (*a)[n]; { @co_await number(); }"),
+        task("typedef char a[n]; { @co_await number(); }"),
     ],
     "may change while the coroutine is suspended": [
         "co_task(int) f(int n, int m[][@n]) { n++; co_return co_await number() + m[0][0]; }"
