@@ -6,6 +6,8 @@
 
 /* check_values.c: forgotten awaits and mismatched task types. Also sets DISCARDED. */
 void check_values(Function *function);
+/* The same for a declarator at file scope, such as a table of coroutines. */
+void check_initializer(Node *declarator);
 
 /* check_body.c: what a coroutine or a defer may not do, and jumps that we could not honour. Also
  * sets DEFERS_CLEANUP. */

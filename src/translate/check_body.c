@@ -81,13 +81,20 @@ static void check_suspension(Node *node, const Context *context)
     }
 }
 
+static bool is_stack_bound(Node *call)
+{
+    const Symbol *callee = called_function(call);
+    return is_one_of(callee_name(call), STACK_BOUND) ||
+           (callee && declared_attribute(callee->declarator, "returns_twice"));
+}
+
 static void check_in_coroutine(Node *node)
 {
     if (node->kind == N_RETURN)
         error_at(node->token, "'return' in a coroutine\nwrite 'co_return'");
     else if (node->kind == N_NESTED_FUNCTION)
         error_at(node->token, "a coroutine cannot have a nested function\nmove it to file scope");
-    else if (node->kind == N_CALL && is_one_of(callee_name(node), STACK_BOUND))
+    else if (node->kind == N_CALL && is_stack_bound(node))
         error_at(node->token,
                  "'%s' cannot be used in a coroutine, whose C stack does not last\ncall "
                  "it from an ordinary function%s",

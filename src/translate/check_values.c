@@ -11,6 +11,16 @@ static Function *function;
 static bool has_return;
 
 /* Is this the result of a call, which nothing else refers to? */
+static bool is_fresh(Node *node);
+
+/* A macro's own variable holds what a call made, or a copy of a value that is kept elsewhere. */
+static bool holds_fresh(Node *name, const Node *block)
+{
+    const Symbol *symbol = name->kind == N_NAME ? name->symbol : NULL;
+    return symbol && symbol->token > block->first && symbol->declarator && symbol->declarator->a &&
+           symbol->declarator->last < name->first && is_fresh(symbol->declarator->a);
+}
+
 static bool is_fresh(Node *node)
 {
     switch ((node = bare(node))->kind) {
@@ -20,8 +30,7 @@ static bool is_fresh(Node *node)
     case N_CONDITIONAL: return (node->b && is_fresh(node->b)) || is_fresh(node->c);
     case N_BLOCK_VALUE: {
         Node *value = node->b ? bare(node->b->a) : NULL;
-        return value && (is_fresh(value) || (value->kind == N_NAME && value->symbol &&
-                                             value->symbol->token > node->first));
+        return value && (is_fresh(value) || holds_fresh(value, node));
     }
     default: return false;
     }
@@ -36,7 +45,7 @@ static bool needs_awaiting(Node *node)
 
 static void refuse_unawaited(Node *node, const char *fate)
 {
-    if (!node || !needs_awaiting(node))
+    if (!node || !function || !needs_awaiting(node))
         return;
     CoroutineKind kind = coroutine_kind(node->type);
     const char *verb =
@@ -53,23 +62,76 @@ static void refuse_unawaited(Node *node, const char *fate)
                               : "");
 }
 
+/* Also where the two are what pointers lead to, or what functions return. */
+static void refuse_mismatch(Node *value, const Type *wanted)
+{
+    const Type *given = value_type(value->type);
+    while (!coroutine_kind(given) && given->kind == wanted->kind && given->base) {
+        given = given->base;
+        wanted = wanted->base;
+    }
+    if (coroutine_kind(given) && coroutine_kind(wanted) && are_compatible(given, wanted) == NO)
+        error_at(value->first,
+                 "'%s' is given where '%s' is needed\nmake the two types agree; only "
+                 "a coroutine that awaits one can convert it to the other",
+                 describe_type(given), describe_type(wanted));
+}
+
+static void check_conversion(Node *value, const Type *wanted);
+
+/* Null unless it names one of the record's own members, and no part of that. */
+static const Symbol *designated_member(const Node *designation, const Tag *record)
+{
+    const Token *name = designation->first + 1;
+    const Symbol *member = designation->last == name + 1 ? record->members : NULL;
+    while (member && (!member->name || member->name != name->name))
+        member = member->next;
+    return member;
+}
+
+/* Loses track, until the next designation, wherever braces may have been left out. */
+static void check_members(Node *initializers, const Tag *record)
+{
+    const Symbol *member = record->members;
+    each_child (element, initializers) {
+        if (element->kind == N_DESIGNATION) {
+            member = designated_member(element, record);
+            continue;
+        }
+        while (member && member->is_bit_field && !member->name)
+            member = member->next;
+        bool is_whole = member && (is_scalar(member->type) || element->kind == N_INITIALIZERS);
+        if (is_whole)
+            check_conversion(element, member->type);
+        member = is_whole ? member->next : NULL;
+    }
+}
+
+static void check_elements(Node *initializers, const Type *wanted)
+{
+    each_child (element, initializers) {
+        bool is_index = element->kind == N_DESIGNATION && element->child &&
+                        element->child->last + 2 == element->last;
+        if (is_index)
+            continue;
+        if (!is_scalar(wanted) && element->kind != N_INITIALIZERS)
+            return;
+        check_conversion(element, wanted);
+    }
+}
+
 static void check_conversion(Node *value, const Type *wanted)
 {
     if (!value)
         return;
-    if (value->kind == N_INITIALIZERS) {
-        each_child (element, value)
-            if (wanted->kind == TY_ARRAY)
-                check_conversion(element, wanted->base);
-    } else if (wanted->kind == TY_NUMBER) {
+    if (value->kind != N_INITIALIZERS && wanted->kind == TY_NUMBER)
         refuse_unawaited(value, "used as a number");
-    } else if (coroutine_kind(wanted) && coroutine_kind(value->type) &&
-               are_compatible(value->type, wanted) == NO) {
-        error_at(value->first,
-                 "'%s' is given where '%s' is needed\nmake the two types agree; only "
-                 "a coroutine that awaits one can convert it to the other",
-                 describe_type(value->type), describe_type(wanted));
-    }
+    else if (value->kind != N_INITIALIZERS)
+        refuse_mismatch(value, wanted);
+    else if (wanted->kind == TY_RECORD)
+        check_members(value, wanted->tag);
+    else if (wanted->kind == TY_ARRAY)
+        check_elements(value, wanted->base);
 }
 
 static void check_arguments(Node *call)
@@ -173,6 +235,12 @@ static void check(Node *node, const Node *gives_value)
     check_use_of_operands(node);
     each_child (child, node)
         check(child, node->kind == N_BLOCK_VALUE ? node->b : gives_value);
+}
+
+void check_initializer(Node *declarator)
+{
+    function = NULL;
+    check_conversion(declarator->a, declarator->symbol->type);
 }
 
 void check_values(Function *checked)

@@ -296,7 +296,9 @@ static void put_typedef(Symbol *symbol, const char *name)
     Node *declarator = symbol->declarator;
     const char *qualifiers = with_qualifiers("", symbol->type->qualifiers & ~(unsigned)Q_OTHER);
     if (symbol->storage & IS_DEDUCED) {
-        put("typedef __typeof__(((void)0, %n))%s %s;", declarator->a, qualifiers, name);
+        Code *value =
+            declarator->a ? code_of("%n", declarator->a) : code_of("(**(%n))(0)", declarator->c);
+        put("typedef __typeof__(((void)0, %c))%s %s;", value, qualifiers, name);
     } else if (symbol->type->unsized && declarator->a) {
         put_redeclared(declarator, "typedef ", textf("%s_open", name), AS_DECLARED);
         put(";");
@@ -344,7 +346,8 @@ const char *lift_symbol(Symbol *symbol)
     if (spelling)
         return symbol->lifted_name = name_for_spelling(spelling);
     Node *declarator = symbol->declarator;
-    if (symbol->type->varies || (symbol->storage & IS_DEDUCED && !declarator->a)) {
+    if (symbol->type->varies ||
+        (symbol->storage & IS_DEDUCED && !declarator->a && !declarator->c)) {
         error_at(symbol->token,
                  "the frame needs the type of '%s', which cannot be written outside "
                  "the function\ngive it a plain type, or copy it to a variable that "
@@ -356,7 +359,8 @@ const char *lift_symbol(Symbol *symbol)
     bool uses_initializer = symbol->storage & (IS_DEDUCED | IS_CONSTEXPR) || symbol->type->unsized;
     Outer outer = begin_lift(declarator);
     symbol->storage &IS_CONSTEXPR ? put_constexpr(symbol, name) : put_typedef(symbol, name);
-    end_lift(outer, uses_initializer ? declarator->last : declarator->shape->last);
+    const Node *source = declarator->c ? declarator->c : declarator;
+    end_lift(outer, uses_initializer ? source->last : declarator->shape->last);
     return name;
 }
 

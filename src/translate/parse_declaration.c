@@ -1,4 +1,5 @@
 /* parse_declaration.c: declarators, initializers and declarations. */
+#include "translate/check.h"
 #include "translate/parser.h"
 #include "translate/resolve.h"
 #include "translate/scope.h"
@@ -264,6 +265,8 @@ static void initialize(Node *node)
 {
     node->a = initializer();
     Symbol *symbol = node->symbol;
+    if (!parser.function)
+        check_initializer(node);
     if (!(symbol->storage & IS_DEDUCED))
         return;
     if (parser.function)

@@ -253,6 +253,7 @@ static Node *foreach_statement(void)
     expect(',', "','");
     node->b = assignment();
     expect(')', "')'");
+    node->a->b->c = node->b;
     declare_loop_variable(node->a, resolve_foreach(parser.function, node));
     node->d = loop_body(node);
     scope_close();

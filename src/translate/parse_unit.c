@@ -21,10 +21,25 @@ static const struct {
 static Arena before_body;
 static Function *completed;
 static bool is_strict;
+static bool pins_all;
+
+/* These give functions attributes that no declaration shows. */
+static bool has_pinning_pragma(Token *first)
+{
+    Token *last = first;
+    while (last->kind != T_END)
+        last++;
+    for (Directive *end, *each = directives_in(first, last, &end); each < end; each++)
+        if (!each->before->in_system_header &&
+            (strstr(each->text, "target") || strstr(each->text, "weak")))
+            return true;
+    return false;
+}
 
 void parse_begin(Token *tokens, bool strict)
 {
     is_strict = strict;
+    pins_all = has_pinning_pragma(tokens);
     parser = (Parser){.token = tokens};
     scope_reset();
     for (size_t i = 0; i < COUNT_OF(builtin_types); i++) {
@@ -108,6 +123,7 @@ void function_definition(Node *declaration, Node *declarator)
         scope_close();
         return;
     }
+    declarator->symbol->is_pinned |= pins_all;
     before_body = tree_arena;
     Function *function = parser.function = NEW_IN_TREE(Function);
     *function = (Function){.symbol = declarator->symbol,

@@ -45,6 +45,17 @@ static bool is_usable_in_place(Node *operand, const Symbol *hook)
            (takes_const || !(operand->type->qualifiers & Q_CONST));
 }
 
+/* Hooks go by name, and a local typedef or a tag may have the name of some other type. */
+static void check_receiver(const Symbol *hook, const Type *type, Token *needed_at)
+{
+    const Symbol *self = hook->type->parameters;
+    if (self && self->type->kind == TY_POINTER && self->type->base->kind != TY_VOID &&
+        are_compatible(self->type->base, type) == NO)
+        error_at(needed_at,
+                 "'%s' is a hook of another type with the same name as '%s'\nrename one of the two",
+                 hook->name->text, describe_type(type));
+}
+
 static Node *apply_operator(const Symbol *operator, Node * operand)
 {
     if (!is_usable_in_place(operand, operator)) {
@@ -133,11 +144,13 @@ static bool convert_operand(Node *await)
     for (TypeNames names = {.type = operand->type}; (name = next_type_name(&names));) {
         Symbol *operator= find_hook(name, "_co_await", await->token);
         if (operator) {
+            check_receiver(operator, operand->type, await->token);
             await->a = apply_operator(operator, operand);
             return true;
         }
         if ((await->awaiter = find_awaiter(name, await->token))) {
             if (await->awaiter->ready && await->awaiter->resume) {
+                check_receiver(await->awaiter->ready, operand->type, await->token);
                 await->type = result_of(await->awaiter->resume);
                 await->flags |= is_usable_in_place(operand, await->awaiter->ready) ? BY_ADDRESS : 0;
             }

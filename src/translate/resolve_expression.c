@@ -189,6 +189,8 @@ static bool is_null_constant(Node *node)
 {
     long value;
     node = bare(node);
+    if (node->kind == N_NAME && !node->symbol && !strcmp(node->token->name->text, "nullptr"))
+        return true;
     if (node->kind == N_CAST && node->type->kind == TY_POINTER &&
         node->type->base->kind == TY_VOID && !node->type->base->qualifiers)
         node = node->a;

@@ -60,7 +60,9 @@ typedef enum NodeKind {
     N_ATTRIBUTE,  /* one of a list; token is its name */
     N_ALIGNAS,
     N_DECLARATION, /* a is the specifiers; the declarators follow */
-    N_DECLARATOR,  /* a is the initializer, b the specifiers; token is the name or its place */
+    /* a is the initializer, b the specifiers, and c the sequence if it is a co_foreach's variable;
+     * token is the name or its place. */
+    N_DECLARATOR,
     N_NESTED_FUNCTION,
 
     N_BLOCK,

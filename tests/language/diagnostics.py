@@ -79,6 +79,10 @@ ERRORS = {
         "own f(void) { co_await make_thing(); }\n"
         "thing @own_await_transform_thing(own_promise *, thing);",
     ],
+    "a hook of another type with the same name": [
+        "HOOKS(thing) " + task("typedef struct { char c; } thing; thing t = {0}; @co_await t;"),
+        "HOOKS(thing) struct thing { char c; } t; " + task("@co_await t;"),
+    ],
     "wrong signature": [
         "bool @thing_await_ready(thing);",
         "int @thing_await_suspend(thing *, co_handle);",
@@ -98,6 +102,11 @@ ERRORS = {
         plain("takes(@wide());"),
         plain("co_task(int) all[] = {number(), @wide()};"),
         "co_task(int) f(void) { return @wide(); }",
+        plain("co_task(int) (*start)(void) = @wide;"),
+        plain("co_task(long) t; co_task(int) *lent = @&t;"),
+        plain("struct { int a[2]; co_task(int) t; } both = {{1}, @wide()};"),
+        plain("struct { int a; co_task(int) (*start)(void); } all[] = {[1] = {.start = @wide}};"),
+        "struct { const char *name; co_task(int) (*start)(void); } routes[] = {{\"wide\", @wide}};",
     ],
     "'co_generator(int)' is given where 'co_task(int)'": [plain("takes(@items());")],
     "has neither a coroutine keyword nor a 'return'": ["co_task(void) @f(void) { puts(\"\"); }"],
@@ -109,6 +118,7 @@ ERRORS = {
         task("jmp_buf b; @setjmp(b);"),
         task("@vfork();"),
         task("@alloca(4);"),
+        task("@pthread_cleanup_push(free, 0); co_await number(); pthread_cleanup_pop(1);"),
     ],
     "cannot have a nested function": [task("int @inner(void) { return 1; }")],
     "an OpenMP region cannot suspend": [
@@ -172,6 +182,12 @@ QUIET = [
     task("for (;;) { co_await number(); co_detach(co_spawn(borrow(&n))); }"),
     plain("sleep(1); co_task(int) t = number(); if (t) co_destroy(t);"),
     "int thing_await_all(thing *);",
+    '#if defined __x86_64__ && !defined __clang__\n#pragma GCC push_options\n#pragma GCC target("avx2")\n#endif\n'
+    "static co_generator(int) tuned(void) { co_yield 1; }\n"
+    "#if defined __x86_64__ && !defined __clang__\n#pragma GCC pop_options\n#endif\n"
+    + task("co_foreach (int item, tuned()) n += item;"),
+    "#include <stdatomic.h>\nint f(_Atomic(co_task(int)) *slot) { return atomic_load(slot) != NULL; }",
+    "struct { co_task(long) (*a[2])(void); co_task(int) (*b)(void); } both = {.a[0] = wide, wide, number};",
     "co_task(void) f(co_job(int) j) { (co_await co_pause() == 0 && co_await j == 0) ? (void)0 : exit(1); }",
     "#define SAME(a, b) ((a) == (b))\n#define NOTHING(x) (x)\n"
     + task("if (SAME(n, n)) NOTHING(co_await number()); switch (n) { case 0: n++;\n/* fall through */\ncase 1: n--; }"),

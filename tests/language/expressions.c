@@ -266,3 +266,11 @@ PARKING_TEST(an_assumption_is_about_the_variables_real_value)
 #endif
     CO_CHECK_EQ(co_await park(1), 1);
 }
+
+#if __STDC_VERSION__ >= 202311L
+PARKING_TEST(a_choice_between_a_task_and_nullptr_is_a_task)
+{
+    CO_CHECK_EQ(co_await (parks >= 0 ? noted("chosen", 1) : nullptr), 1);
+    CHECK_TRACE("chosen");
+}
+#endif

@@ -270,3 +270,17 @@ PARKING_TEST(a_member_that_a_loop_takes_over_stays_null)
 {
     CO_CHECK(co_await empties((struct holder){just_one()}));
 }
+
+static co_generator(int (*)[2]) rows_of(int (*rows)[2], int count)
+{
+    while (count--)
+        co_yield rows++;
+}
+
+PARKING_TEST(a_loop_variable_may_be_deduced_as_any_type)
+{
+    int grid[2][2] = {{1, 2}, {3, 4}}, sum = 0;
+    co_foreach (const __auto_type row, rows_of(grid, 2))
+        sum += (int)co_await park((*row)[0]) * (*row)[1];
+    CO_CHECK_EQ(sum, 14);
+}
