@@ -87,9 +87,12 @@ static void track_block(Node *block, Held *held)
     each_child (item, block)
         if (item->kind != N_DEFER)
             track(item, held);
-    each_child (item, block)
+    each_child (item, block) {
         if (item->kind == N_DEFER)
             track(item->d, held);
+        else if (item->kind == N_DECLARATION && item->flags & HAS_CLEANUP)
+            held->count = 0; /* it may be a lock's guard */
+    }
 }
 
 static void track_alternatives(Node *test, Node *yes, Node *no, Held *held)
@@ -118,6 +121,8 @@ static void track(Node *node, Held *held)
         track_block(node, held);
     else if (node->kind == N_IF || node->kind == N_CONDITIONAL)
         track_alternatives(node->a, node->b, node->c, held);
+    else if (node->kind == N_LOGICAL)
+        track_alternatives(node->a, node->b, NULL, held);
     else
         track_children(node, held);
 
@@ -185,9 +190,21 @@ static void note_loans(Node *call, const Node *job)
     }
 }
 
+static bool is_given_a_job(const Node *call)
+{
+    for (const Node *argument = call->a->sibling; argument; argument = argument->sibling) {
+        const Type *type = argument->type;
+        if (coroutine_kind(type) == CO_JOB || (type->base && coroutine_kind(type->base) == CO_JOB))
+            return true;
+    }
+    return false;
+}
+
 static bool is_wait(Node *node)
 {
     const char *name = callee_name(node);
+    if (node->kind == N_CALL && strncmp(name, "co_", 3) != 0 && strncmp(name, "__", 2) != 0)
+        return is_given_a_job(node);
     return is_suspension(node) || (!strncmp(name, "co_", 3) &&
                                    (strstr(name, "run") || strstr(name, "wait") ||
                                     strstr(name, "step") || strstr(name, "pool_free")) &&

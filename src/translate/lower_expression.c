@@ -192,8 +192,7 @@ static bool put_block_value(Node *node)
         if (value)
             put("%T %v;", value, value);
         lower_block(node->a, node->b, value);
-        put_value(node);
-        put("; })");
+        put("%s; })", value ? lvalue_of(value) : "(void)0");
     } else {
         return false;
     }
@@ -227,7 +226,8 @@ static void put_temporary(Node *node)
 
 static void put_hook_call(Node *node)
 {
-    say("%s(", node->hook);
+    /* An ordinary function calls only our adapters, which are static even if it is inline. */
+    (lowering.function->kind == CO_NONE ? put : say)("%s(", node->hook);
     if (node->flags & ON_PROMISE)
         say(lowering.mode == FILE_SCOPE ? "(void *)0%s" : "&co__f->co__promise%s",
             node->a ? ", " : "");

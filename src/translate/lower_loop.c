@@ -107,7 +107,8 @@ static void put_inlined_start(Node *loop)
     if (site->holder->home != IN_FRAME)
         put("%T %v;", site->holder, site->holder);
     put("(void)%n; %v = ", call->a, site->value);
-    say("%s__co_in(%v%s", name, site->holder, call->a->sibling ? ", " : "");
+    put("%s__co_in", name); /* clang would object to this static name in an inline function */
+    say("(%v%s", site->holder, call->a->sibling ? ", " : "");
     copy_range(call, call->a->last + 2, call->last, KEEP_ALL);
     put(";");
     begin_cleanup();

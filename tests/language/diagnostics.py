@@ -182,6 +182,13 @@ QUIET = [
     task("for (;;) { co_await number(); co_detach(co_spawn(borrow(&n))); }"),
     plain("sleep(1); co_task(int) t = number(); if (t) co_destroy(t);"),
     "int thing_await_all(thing *);",
+    "void release(pthread_mutex_t **); pthread_mutex_t m;\n"
+    + task("{ pthread_mutex_t *guard __attribute__((cleanup(release))) = &m; pthread_mutex_lock(guard); } co_await number();"),
+    task("static pthread_mutex_t m; if (n && pthread_mutex_lock(&m)) abort(); if (!n) co_await number();"),
+    "void finish(co_job(void)); " + plain("co_job(void) job = co_spawn(borrow(&n)); finish(job);"),
+    "HOOKS(thing) inline co_generator(int) one(void) { co_yield 1; }\n"
+    "inline int f(void) { co_foreach (int item, one()) return item; return co_wait(make_thing()); }",
+    plain("__extension__({ co_defer n++; n--; });"),
     '#if defined __x86_64__ && !defined __clang__\n#pragma GCC push_options\n#pragma GCC target("avx2")\n#endif\n'
     "static co_generator(int) tuned(void) { co_yield 1; }\n"
     "#if defined __x86_64__ && !defined __clang__\n#pragma GCC pop_options\n#endif\n"
