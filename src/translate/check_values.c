@@ -156,6 +156,14 @@ static void check_operands(Node *node)
                          node->token->kind == T_EQUALITY ? "compared" : "used as a number");
 }
 
+/* Lowering puts a variable in its place, which the compiler would accept. */
+static void refuse_as_object(Node *operand)
+{
+    if (bare(operand)->kind == N_AWAIT)
+        error_at(bare(operand)->token, "the result of an await cannot be changed or have its "
+                                       "address taken\nassign it to a variable first");
+}
+
 static void check_use_of_operands(Node *node)
 {
     const char *tested = "tested for truth";
@@ -174,7 +182,15 @@ static void check_use_of_operands(Node *node)
     case N_DO:
     case N_FOR: refuse_unawaited(node->b, tested); break;
     case N_BINARY: check_operands(node); break;
-    case N_ASSIGN: check_conversion(node->b, node->a->type); break;
+    case N_CAST:
+        if (are_compatible(node->type, &bool_type) == YES)
+            refuse_unawaited(node->a, tested);
+        break;
+    case N_ASSIGN:
+        check_conversion(node->b, node->a->type);
+        /* fall through */
+    case N_STEP:
+    case N_ADDRESS: refuse_as_object(node->a); break;
     case N_DECLARATOR: check_conversion(node->a, node->symbol->type); break;
     case N_LITERAL: check_conversion(node->b, node->type); break;
     case N_CALL: check_arguments(node); break;

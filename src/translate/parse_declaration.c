@@ -1,6 +1,7 @@
 /* parse_declaration.c: declarators, initializers and declarations. */
 #include "translate/check.h"
 #include "translate/parser.h"
+#include "translate/report.h"
 #include "translate/resolve.h"
 #include "translate/scope.h"
 
@@ -250,11 +251,24 @@ bool starts_declaration(Token *token)
     return starts_type(token) && !(token->kind == T_IDENTIFIER && token[1].kind == ':');
 }
 
+/* The compiler cannot say so, since lowering may rename or remove either declaration. */
+static void refuse_redeclaration(const Symbol *symbol)
+{
+    const Symbol *old = symbol->name->symbol;
+    if (old && is_automatic(old) && old->depth + old->is_parameter == scope_depth()) {
+        error_at(symbol->token, "'%s' is already declared in this scope\nrename one of the two",
+                 symbol->name->text);
+        note_at(old->token, "the first is here");
+    }
+}
+
 static void declare(Node *node)
 {
     Symbol *symbol = node->symbol;
     if (!symbol->name)
         syntax_error(node->token, "expected a name before '%s'", token_text(node->token));
+    if (parser.has_keywords)
+        refuse_redeclaration(symbol);
     Symbol *bound = declare_symbol(symbol);
     if (bound == symbol && symbol->kind == S_FUNCTION && !symbol->depth)
         note_function(symbol);

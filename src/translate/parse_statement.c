@@ -234,6 +234,9 @@ static Node *try_statement(void)
     if (!take(T_ELLIPSIS)) {
         node->b = loop_variable();
         declare_loop_variable(node->b, &int_type);
+        TypeKind kind = node->b->b->symbol->type->kind;
+        if (kind != TY_NUMBER && kind != TY_UNKNOWN)
+            syntax_error(node->b->first, "only an int can be caught\nwrite 'co_catch (int code)'");
     }
     expect(')', "')'");
     node->c = block();

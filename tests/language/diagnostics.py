@@ -52,6 +52,7 @@ ERRORS = {
     ],
     "this task is tested for truth": [
         task("if (@number()) {}"),
+        task("n = (bool)@number();"),
         task("while (!@number()) {}"),
         task("n = n && @number();"),
         plain("n = @number() ? 1 : 2;"),
@@ -83,6 +84,16 @@ ERRORS = {
         "HOOKS(thing) " + task("typedef struct { char c; } thing; thing t = {0}; @co_await t;"),
         "HOOKS(thing) struct thing { char c; } t; " + task("@co_await t;"),
     ],
+    "cannot be changed or have its address taken": [
+        task("@co_await number() = 1;"),
+        task("(@co_await number())++;"),
+        task("co_await borrow(&@co_await number());"),
+    ],
+    "is already declared in this scope": [
+        task("int a[2]; co_await borrow(a); int @a;"),
+        task("int @n = co_await number();"),
+    ],
+    "only an int can be caught": [task("co_try {} co_catch (@char *text) {}")],
     "wrong signature": [
         "bool @thing_await_ready(thing);",
         "int @thing_await_suspend(thing *, co_handle);",
