@@ -116,8 +116,9 @@ static void hoist_by_kind(Node *node)
     } else if (node->kind == N_GENERIC) {
         hoist_generic(node);
     } else if (node->kind == N_CHOOSE) {
-        hoist_unless(code_of("!(%n)", node->c), node->a);
-        hoist_unless(code_of("%n", node->c), node->d);
+        /* In an `if`, __builtin_constant_p would be decided later, and perhaps the other way. */
+        hoist_unless(code_of("__builtin_choose_expr(%n, 0, 1)", node->c), node->a);
+        hoist_unless(code_of("__builtin_choose_expr(%n, 1, 0)", node->c), node->d);
     } else if (node->kind == N_BLOCK_VALUE) {
         Local *value = site_of(node)->value;
         declare_temporary(value);

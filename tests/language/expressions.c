@@ -274,3 +274,12 @@ PARKING_TEST(a_choice_between_a_task_and_nullptr_is_a_task)
     CHECK_TRACE("chosen");
 }
 #endif
+
+PARKING_TEST(a_choice_by_constancy_runs_the_await_that_it_uses)
+{
+    int known = 3;
+    int chosen = __builtin_choose_expr(__builtin_constant_p(known), co_await noted("constant", 1),
+                                       co_await noted("variable", known));
+    CO_CHECK_EQ(chosen, 3);
+    CHECK_TRACE("variable");
+}
