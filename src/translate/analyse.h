@@ -44,6 +44,7 @@ typedef struct Local {
     Block *lasts_through;    /* the loop or defer that keeps it live longest */
     struct Suspension *join; /* as in Site, for a variable with a cleanup */
     bool is_used, is_read, is_modified, escapes, is_initializing;
+    bool is_constant; /* it becomes static, and so needs no slot */
 } Local;
 
 typedef struct Suspension {

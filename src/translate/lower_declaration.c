@@ -21,6 +21,9 @@ static bool drops_const(const Local *local)
 /* Its value is a constant, but its object would not survive a suspension. */
 static bool becomes_static(const Node *declarator)
 {
+    const Local *local = local_of(declarator);
+    if (local)
+        return local->is_constant;
     unsigned storage = declarator->symbol->storage;
     return lowering.function->kind != CO_NONE && storage & IS_CONSTEXPR && !(storage & IS_STATIC);
 }

@@ -64,9 +64,37 @@ static const char *reason_for_frame(const Local *local)
     return local->last - local->first > MAX_SAVES ? "live across many suspensions" : NULL;
 }
 
+static bool is_made_of_numbers(const Node *node)
+{
+    if (node->kind == N_NAME)
+        return node->symbol && node->symbol->kind == S_ENUMERATOR;
+    if (node->kind == N_BINARY)
+        return is_made_of_numbers(node->a) && is_made_of_numbers(node->b);
+    if (node->kind == N_PARENS || node->kind == N_UNARY)
+        return is_made_of_numbers(node->a);
+    return node->kind == N_CONSTANT;
+}
+
+/* Compilers fold such a variable where C needs a constant, and check it as a format. */
+static bool is_named_constant(const Local *local)
+{
+    const Node *node = local->node;
+    if (!local->symbol || is_parameter(local) || node->kind != N_DECLARATOR || !node->a ||
+        local->escapes || local->symbol->in_pragma || node->flags & DEFERS_CLEANUP ||
+        local->type->qualifiers != Q_CONST || local->type->varies || node->shape->assembly)
+        return false;
+    for (const Token *token = node->b->first; token <= node->b->last; token++)
+        if (token->kind == T_AUTO)
+            return false;
+    if (local->type->kind == TY_POINTER)
+        return node->a->kind == N_STRING;
+    return local->type->kind == TY_NUMBER && is_made_of_numbers(node->a);
+}
+
 static void choose_home(Local *local)
 {
-    if (local->home == IN_FRAME)
+    local->is_constant = local->last > local->first && is_named_constant(local);
+    if (local->home == IN_FRAME || local->is_constant)
         return;
     const char *reason = reason_for_frame(local);
     if (reason)

@@ -344,3 +344,14 @@ PARKING_TEST(a_pointer_to_a_variable_length_array_keeps_its_sizes)
         CO_CHECK_EQ(sizeof *each, 100);
     }
 }
+
+PARKING_TEST(a_named_constant_is_still_folded_after_a_suspension)
+{
+    const int side = 2 * (3 + 1), given = (int)co_await park(1);
+    const char *const word = "word";
+    for (const long step = -1; co_await park(parks) < 3;)
+        CO_CHECK_EQ(step, -1);
+    __extension__ static int area = side * side;
+    CO_CHECK_EQ(area + given, 65);
+    CO_CHECK_STR(word, "word");
+}

@@ -193,6 +193,8 @@ QUIET = [
     task("for (;;) { co_await number(); co_detach(co_spawn(borrow(&n))); }"),
     plain("sleep(1); co_task(int) t = number(); if (t) co_destroy(t);"),
     "int thing_await_all(thing *);",
+    '#pragma GCC diagnostic warning "-Wformat-nonliteral"\n'
+    + task('const char *const format = "%d"; printf(format, co_await number());'),
     "void release(pthread_mutex_t **); pthread_mutex_t m;\n"
     + task("{ pthread_mutex_t *guard __attribute__((cleanup(release))) = &m; pthread_mutex_lock(guard); } co_await number();"),
     task("static pthread_mutex_t m; if (n && pthread_mutex_lock(&m)) abort(); if (!n) co_await number();"),
