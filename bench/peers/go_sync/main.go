@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -255,7 +256,7 @@ func wake(wakes int, gap time.Duration) {
 			seen.Store(v)
 		}
 	}()
-	var total time.Duration
+	delays := make([]time.Duration, wakes)
 	for i := int64(1); i <= int64(wakes); i++ {
 		for rest := time.Now(); time.Since(rest) < gap; {
 		}
@@ -263,9 +264,10 @@ func wake(wakes int, gap time.Duration) {
 		numbers <- i
 		for seen.Load() != i {
 		}
-		total += time.Since(start)
+		delays[i-1] = time.Since(start)
 	}
-	fmt.Printf("%s %.2f ns\n", os.Args[1], float64(total)/float64(wakes))
+	slices.Sort(delays)
+	fmt.Printf("%s %d ns\n", os.Args[1], delays[wakes/2].Nanoseconds())
 }
 
 func timed(threads int, workload func() int) func() {
@@ -295,7 +297,7 @@ func main() {
 		"pool_bulk":       timed(2, func() int { return bulk(1) }),
 		"pool_fan_in":     timed(2, func() int { return bulk(rivals) }),
 		"mutex_contended": timed(2, func() int { return mutex(rivals) }),
-		"wake":            func() { wake(5000, 2*time.Microsecond) },
+		"wake":            func() { wake(2000, 2*time.Microsecond) },
 		"wake_asleep":     func() { wake(300, time.Millisecond) },
 	}
 	if len(os.Args) != 2 || workloads[os.Args[1]] == nil {

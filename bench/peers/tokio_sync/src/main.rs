@@ -228,16 +228,17 @@ fn wake(workload: &str, wakes: u64, gap: Duration) {
             seen.store(item, Release);
         }
     });
-    let mut total = Duration::ZERO;
+    let mut delays = Vec::with_capacity(wakes as usize);
     for i in 1..=wakes {
         let rest = Instant::now();
         while rest.elapsed() < gap {}
         let start = Instant::now();
         sender.try_send(i).unwrap();
         while seen.load(Acquire) != i {}
-        total += start.elapsed();
+        delays.push(start.elapsed());
     }
-    report(workload, total, wakes);
+    delays.sort();
+    report(workload, delays[delays.len() / 2], 1);
 }
 
 /// Runs `root` as a spawned task: the future given to `block_on` is slower to wake.
@@ -267,7 +268,7 @@ fn main() {
         "pool_bulk" => timed(name, two, bulk(1)),
         "pool_fan_in" => timed(name, two, bulk(RIVALS)),
         "mutex_contended" => timed(name, two, mutex(RIVALS)),
-        "wake" => wake(name, 5000, Duration::from_micros(2)),
+        "wake" => wake(name, 2000, Duration::from_micros(2)),
         "wake_asleep" => wake(name, 300, Duration::from_millis(1)),
         _ => {
             eprintln!("usage: WORKLOAD");
