@@ -35,7 +35,8 @@ static int bind_socket(co_io *io, const union co__sockaddr *address, socklen_t s
         co_io_set_option(io, IPPROTO_IPV6, IPV6_V6ONLY, 0);
     if (bind(io->fd, &address->any, size) != 0)
         return -errno;
-    return io->kind->has_messages || listen(io->fd, INT_MAX) == 0 ? 0 : -errno;
+    io->is_listener = !io->kind->has_messages;
+    return !io->is_listener || listen(io->fd, INT_MAX) == 0 ? 0 : -errno;
 }
 
 static int64_t connect_socket(struct dial_op *self)

@@ -141,6 +141,13 @@ static inline int issue(struct co__op *op)
         return refuse(op, op->reason);
     if (co__unlikely(op->asked == CO__HELP))
         return start_work(op);
+    /* Otherwise a job with a very short timeout could be stopped before the kernel every time. */
+    if (op->asked == CO__TRANSFER && co__unlikely(op->call->io->was_stopped)) {
+        op->call->io->was_stopped = false;
+        int answer = co__request_try(&op->request);
+        if (answer != CO__PENDING)
+            return answer;
+    }
     return co__likely(op->poller->thread == &co__thread) ? start_request(op) : hand_over(op);
 }
 
@@ -188,6 +195,8 @@ static int withdraw(struct co__op *op)
     const struct co__op_type *type = op->call->type;
     if (op->forks != co__forks)
         return op->reason;
+    if (op->asked == CO__TRANSFER)
+        op->call->io->was_stopped = true;
     int answer =
         type->withdraw ? type->withdraw(op) : co__poller_withdraw(op->poller, &op->request);
     /* Readiness takes nothing, so it is not worth acting on. */

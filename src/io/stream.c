@@ -65,8 +65,8 @@ int co_io_from_fd(co_io **io, int fd)
     if (!*io)
         return -ENOMEM;
     (*io)->fd = fd;
-    /* accept(2) has no flag that keeps one call from blocking. */
-    if (S_ISSOCK(status.st_mode) && int_option(fd, SO_ACCEPTCONN))
+    (*io)->is_listener = S_ISSOCK(status.st_mode) && int_option(fd, SO_ACCEPTCONN);
+    if ((*io)->is_listener) /* accept(2) has no flag that keeps one call from blocking */
         fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK);
     (*io)->is_blocking = true;
     return 0;

@@ -22,3 +22,5 @@ if(TARGET cawait-tls)
     cawait_add_command_test(peers BACKENDS TIER slow NEEDS ${examples} test-io-https
                             COMMAND python3 "${here}/peers.py" $<TARGET_FILE:test-io-https>)
 endif()
+cawait_add_command_test(long-sweep BACKENDS TIER soak NEEDS test-io-sweep
+                        COMMAND env CAWAIT_SCALE=100 $<TARGET_FILE:test-io-sweep>)

@@ -41,11 +41,15 @@ bool did_nothing(ssize_t result)
     return result == -ECANCELED || result == -ETIMEDOUT || result == -ENOMEM || result == UNSEEN;
 }
 
+enum { MOST_ALLOCATIONS = 6 }; /* of one wait, its timeout included */
+
+/* Fails the first frame, then the first other allocation, then the second frame, and so on. */
 static co_task(ssize_t) without_memory(co_task(ssize_t) wait)
 {
     co_await co_pause(); /* so that this coroutine has its own frame by then */
-    long nth = 1 + (long)random_below(4);
-    if (random_below(2))
+    static long turn;
+    long nth = 1 + turn / 2 % MOST_ALLOCATIONS;
+    if (turn++ % 2)
         co_test_fail_frame(nth);
     else
         __atomic_store_n(&allocations_left, nth, __ATOMIC_RELAXED);

@@ -73,7 +73,10 @@ CO_PLAIN_TEST(an_older_kernel_raises_no_sigpipe_either)
 
 CO_PLAIN_TEST(the_environment_picks_the_back_end)
 {
-    CO_CHECK_STR(co_io_backend(), getenv("CAWAIT_BACKEND"));
+    const char *wanted = getenv("CAWAIT_BACKEND");
+    if (!wanted)
+        co_test_skip("CAWAIT_BACKEND is not set");
+    CO_CHECK_STR(co_io_backend(), wanted);
 }
 
 CO_PLAIN_TEST(a_forced_back_end_that_cannot_work_is_reported)

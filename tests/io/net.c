@@ -122,6 +122,17 @@ CO_TEST(tcp_starts_without_delay_and_options_can_be_changed)
     close_pair(ends);
 }
 
+CO_TEST(a_listener_cannot_be_read_and_a_stream_cannot_accept)
+{
+    co_io *listener = co_await listen_on_loopback(), *io;
+    pair ends = co_await make_pair(TCP);
+    char byte;
+    CO_CHECK_EQ(co_await co_read(listener, &byte, 1), -ENOTCONN);
+    CO_CHECK_EQ(co_await co_accept(ends.far, &io), -EINVAL);
+    close_pair(ends);
+    co_close(listener);
+}
+
 CO_TEST(two_acceptors_each_get_a_connection)
 {
     co_io *listener = co_await listen_on_loopback();

@@ -25,6 +25,53 @@ CO_PLAIN_TEST(a_plain_thread_can_wait_for_io)
     close_pair(ends);
 }
 
+static void *echo_with_blocking_style(void *io)
+{
+    char buffer[4000];
+    for (ssize_t size; (size = co_wait(co_read(io, buffer, sizeof buffer))) > 0;)
+        CO_CHECK_EQ(co_wait(co_write(io, buffer, size)), size);
+    co_close(io);
+    return NULL;
+}
+
+static co_task(void) write_and_shut_down(co_io *io, size_t size)
+{
+    char *bytes = new_pattern(size);
+    CO_CHECK_EQ(co_await co_write(io, bytes, size), size);
+    CO_CHECK_EQ(co_await co_shutdown(io), 0);
+    free(bytes);
+}
+
+CO_TEST(a_fiber_can_wait_for_io)
+{
+    pair ends = co_await make_pair(UNIX_SOCKET);
+    co_job(void *) fiber = co_spawn_fiber(echo_with_blocking_style, ends.far, 0);
+    co_job(void) writer = co_spawn(write_and_shut_down(ends.near, MEBIBYTE));
+    CO_CHECK_EQ(co_await drain(ends.near, 0), MEBIBYTE);
+    co_await writer;
+    co_await fiber;
+    co_close(ends.near);
+}
+
+/* As under a very short timeout, which may fire before the kernel has heard of the read. */
+CO_TEST(a_read_that_keeps_being_stopped_still_gets_what_is_there)
+{
+    pair ends = co_await make_pair(TCP);
+    char text[8];
+    for (int round = 0; round < 3; round++) {
+        CO_CHECK_EQ(co_await co_write(ends.near, "x", 1), 1);
+        ssize_t result = -ECANCELED;
+        while (result == -ECANCELED) {
+            co_task(ssize_t) read = co_as_task(co_read(ends.far, text, sizeof text));
+            co_start(read, NULL, NULL);
+            result = co_done(read) ? co_result(read) : -ECANCELED;
+            co_destroy(read);
+        }
+        CO_CHECK_EQ(result, 1);
+    }
+    close_pair(ends);
+}
+
 CO_TEST(nothing_to_move_gives_zero_and_null_gives_ebadf)
 {
     pair ends = co_await make_pair(TCP);
@@ -72,14 +119,6 @@ CO_TEST(writes_from_several_jobs_come_out_whole_and_in_order)
         CO_CHECK_EQ(co_await writers[i], SIZE);
     CO_CHECK_EQ(co_await ending, 0);
     close_pair(ends);
-    free(bytes);
-}
-
-static co_task(void) write_and_shut_down(co_io *io, size_t size)
-{
-    char *bytes = new_pattern(size);
-    CO_CHECK_EQ(co_await co_write(io, bytes, size), size);
-    CO_CHECK_EQ(co_await co_shutdown(io), 0);
     free(bytes);
 }
 

@@ -59,7 +59,7 @@ SWEEP(disturbed_accepts_lose_no_connection)
 SWEEP(disturbed_opening_leaks_no_descriptor)
 {
     co_io *listener = co_await listen_on_loopback(), *io;
-    for (int i = 0, count = rounds(400); i < count; i++) {
+    for (int i = 0, count = rounds(2000); i < count; i++) {
         co_io_wait waits[] = {co_connect(&io, address_of(listener)), co_listen(&io, "127.0.0.1:0"),
                               co_udp_bind(&io, "127.0.0.1:0"),
                               co_open(&io, "/dev/null", O_RDONLY, 0),
@@ -70,6 +70,34 @@ SWEEP(disturbed_opening_leaks_no_descriptor)
         co_close(io);
         close(accept(co_io_fd(listener), NULL, NULL));
     }
+    co_close(listener);
+}
+
+SWEEP(disturbed_shutdowns_and_lookups_finish_or_do_nothing)
+{
+    for (int i = rounds(100); i > 0; i--) {
+        pair ends = co_await make_pair(UNIX_SOCKET);
+        ssize_t result = co_await disturb(co_shutdown(ends.near), NULL, NULL);
+        CO_CHECK(result == UNSEEN || (result == 0) == (send(co_io_fd(ends.near), "", 1, MSG_NOSIGNAL) < 0));
+        close_pair(ends);
+        co_address found;
+        result = co_await disturb(co_resolve("127.1:7", &found, 1), NULL, NULL);
+        CO_CHECK(result == 1 || did_nothing(result));
+    }
+}
+
+static co_task(int) serve_nobody(co_io *listener, void *unused)
+{
+    (void)unused;
+    co_io *client;
+    co_return co_await co_accept(listener, &client);
+}
+
+SWEEP(disturbed_servers_leave_no_listener)
+{
+    co_io *listener = co_await listen_on_loopback();
+    for (int i = rounds(60); i > 0; i--)
+        CO_CHECK(did_nothing(co_await disturb(co_serve(listener, 2, serve_nobody, NULL), NULL, NULL)));
     co_close(listener);
 }
 

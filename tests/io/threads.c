@@ -150,12 +150,41 @@ CO_TEST(a_read_that_began_on_a_pool_can_be_destroyed_elsewhere)
     pair ends = co_await make_pair(TCP);
     for (int i = 0; i < 100; i++) {
         char unused = 0, byte;
-        co_destroy(co_await co_spawn_on(pool, start_read(ends.far, &unused)));
+        co_task(ssize_t) read = co_await co_spawn_on(pool, start_read(ends.far, &unused));
+ co_destroy(read);
         CO_CHECK_EQ(co_await co_write(ends.near, "x", 1), 1);
         CO_CHECK(co_await co_read(ends.far, &byte, 1) == 1 && !unused);
     }
     close_pair(ends);
     co_pool_free(pool);
+}
+
+struct left_behind {
+    co_io *io;
+    co_task(ssize_t) read;
+    char byte;
+};
+
+static void *start_read_and_exit(void *argument)
+{
+    struct left_behind *left = argument;
+    left->read = co_wait(start_read(left->io, &left->byte));
+    co_wait(let_them_park());
+    return NULL;
+}
+
+CO_PLAIN_TEST(a_read_that_an_ended_thread_left_holds_nobody_up)
+{
+    pair ends = co_wait(make_pair(TCP));
+    struct left_behind left = {.io = ends.far};
+    pthread_t thread;
+    CO_CHECK_EQ(pthread_create(&thread, NULL, start_read_and_exit, &left), 0);
+    pthread_join(thread, NULL);
+    co_wait(pour(ends.near, 100));
+    CO_CHECK_EQ(co_wait(drain(ends.far, 0)), 100);
+    co_close(ends.far);
+    co_destroy(left.read);
+    CO_CHECK_EQ(left.byte, 0);
 }
 
 /* Thread per core */
