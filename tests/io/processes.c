@@ -1,5 +1,6 @@
 /* processes.c: signals, children, and what fork and exec do to a live loop. */
 #include "fixture.h"
+#include "loop/threads.h"
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -118,7 +119,8 @@ CO_PLAIN_TEST(a_fork_leaves_the_parent_waiting_and_gives_the_child_a_fresh_loop)
     co_job(ssize_t) reader = co_spawn(co_read(ends.far, &byte, 1));
     co_job(int) acceptor = co_spawn(co_accept(listener, &unused));
     co_wait(let_them_park());
-    CO_CHECK_EQ(co_wait(co_blocking(nothing, NULL)), 0);
+    if (!__tsan_acquire) /* which forbids new threads in the child of a process that had any */
+        CO_CHECK_EQ(co_wait(co_blocking(nothing, NULL)), 0);
     pid_t pid = fork();
     if (pid == 0)
         use_inherited(ends, listener);
