@@ -57,6 +57,9 @@ static void put_specifiers(Node *specifiers, const Node *declarator)
         lowering.function->kind == CO_NONE || (declarator && declarator->shape->assembly);
     copy_range(specifiers, specifiers->first, specifiers->last,
                keeps_register ? KEEP_ALL : DROP_REGISTER);
+    if (!keeps_register && specifiers->first == specifiers->last &&
+        specifiers->first->kind == T_REGISTER)
+        put("int");
 }
 
 static void put_as_written(Node *declarator, Code *value)
@@ -81,8 +84,9 @@ static void put_in_frame(Node *declarator, Local *local, Code *value)
     /* Its space may have held another type. clang would reorder the accesses to the two. */
     if (local->escapes)
         put("__atomic_signal_fence(5);");
-    bool is_array = local->type->kind == TY_ARRAY;
-    if (declarator->a && is_array && is_all_zero(declarator->a)) {
+    /* It may be too large to build on the stack first. */
+    if (declarator->a && declarator->a->kind == N_INITIALIZERS && !is_small(local->type) &&
+        is_all_zero(declarator->a)) {
         put("__builtin_memset((void *)&%v, 0, sizeof %v);", local, local);
     } else if (declarator->a || value) {
         put("{");

@@ -355,3 +355,13 @@ PARKING_TEST(a_named_constant_is_still_folded_after_a_suspension)
     CO_CHECK_EQ(area + given, 65);
     CO_CHECK_STR(word, "word");
 }
+
+PARKING_TEST(a_zeroed_struct_may_be_larger_than_the_stack)
+{
+    struct {
+        char bytes[32 << 20];
+        int last;
+    } huge = {0}, *lent = &huge;
+    co_await park(0);
+    CO_CHECK_EQ(lent->last + lent->bytes[parks], 0);
+}

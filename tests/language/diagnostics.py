@@ -193,6 +193,8 @@ QUIET = [
     task("for (;;) { co_await number(); co_detach(co_spawn(borrow(&n))); }"),
     plain("sleep(1); co_task(int) t = number(); if (t) co_destroy(t);"),
     "int thing_await_all(thing *);",
+    '#pragma GCC diagnostic ignored "-Wimplicit-int"\n#pragma GCC diagnostic ignored "-Wpedantic"\n'
+    + task("register old = n; n = co_await number() + old;"),
     '#pragma GCC diagnostic warning "-Wformat-nonliteral"\n'
     + task('const char *const format = "%d"; printf(format, co_await number());'),
     "void release(pthread_mutex_t **); pthread_mutex_t m;\n"
