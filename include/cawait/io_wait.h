@@ -31,16 +31,21 @@ struct co__io_call {
     struct co__op *op; /* while the call is under way */
 };
 
-CO_API bool co__io_write_now(struct co__io_call *call);
+CO_API int co__io_write_begin(struct co__io_call *call);
+CO_API ssize_t co__io_write_send(int fd, const void *data, size_t size);
+CO_API bool co__io_write_end(struct co__io_call *call, ssize_t count);
 CO_API bool co__io_suspend(struct co__io_call *call, co_handle waiter);
 CO_API void co__io_cancel(struct co__io_call *call);
 CO_API void co__io_abandon(struct co__io_call *call);
 CO_API void co__io_drop(struct co__io_call *call);
 CO_API void co__io_release(struct co__io_call *call);
 
+/* In three calls, so that the system call returns straight to the coroutine: the kernel wipes the
+ * processor's guesses of return addresses, and each frame in between would cost a misprediction. */
 CO__INLINE bool co__io_ready(struct co__io_call *call)
 {
-    return call->type == &co__write_type && co__io_write_now(call);
+    int fd = call->type == &co__write_type ? co__io_write_begin(call) : -1;
+    return fd >= 0 && co__io_write_end(call, co__io_write_send(fd, call->data, call->size));
 }
 
 CO__INLINE ssize_t co__io_resume(struct co__io_call *call)

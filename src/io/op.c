@@ -360,24 +360,36 @@ static bool reserve_turn(struct co__io_call *call, size_t sent)
     return true;
 }
 
-/* The most common wait of all needs no op. */
-bool co__io_write_now(struct co__io_call *call)
+/* The most common wait of all needs no op. Gives the descriptor, inside the guard, or else -1. */
+int co__io_write_begin(struct co__io_call *call)
 {
     const co_loop *loop = co__thread.loop;
     co_io *io = call->io;
-    if (!io || call->size - 1 >= CO__MOST_BYTES || co__thread.budget < CO__COST_SYSCALL ||
+    if (!io || !call->size || call->size > CO__MOST_BYTES || co__thread.budget < CO__COST_SYSCALL ||
         (loop && loop->poller && loop->poller->batches) || co_cancelled())
-        return false;
+        return -1;
     co_guard_pass pass = co_guard_enter(&io->guard);
-    int sent = CO__PENDING;
-    if (io->kind == &co__socket_kind && !io->lanes[CO__WRITING] && !io->is_closed) {
-        co__thread.budget -= CO__COST_SYSCALL;
-        sent = co__send(io->fd, call->data, call->size);
+    if (io->kind != &co__socket_kind || io->lanes[CO__WRITING] || io->is_closed) {
+        co_guard_leave(&io->guard, pass);
+        return -1;
     }
+    co__thread.budget -= CO__COST_SYSCALL;
+    call->number = pass;
+    return io->fd;
+}
+
+ssize_t co__io_write_send(int fd, const void *data, size_t size)
+{
+    return co__send(fd, data, size);
+}
+
+bool co__io_write_end(struct co__io_call *call, ssize_t count)
+{
+    int sent = co__transferred(count);
     bool is_over = sent != CO__PENDING;
     if (co__unlikely(sent > 0 && (size_t)sent < call->size))
         is_over = !reserve_turn(call, (size_t)sent);
-    co_guard_leave(&io->guard, pass);
+    co_guard_leave(&call->io->guard, (co_guard_pass)call->number);
     call->result = (ssize_t)co__written(sent, call->size);
     return is_over;
 }

@@ -132,9 +132,7 @@ static inline void co__poller_count_down(struct co__poller *poller)
         poller->pending--;
 }
 
-/* These never block, and give CO__PENDING in place of -EAGAIN. They are inline because the kernel
- * wipes the processor's guesses of return addresses, so each frame above a system call costs a
- * misprediction. */
+/* Transfers that never block. As answers, they give CO__PENDING in place of -EAGAIN. */
 
 static inline int co__transferred(ssize_t count)
 {
@@ -143,9 +141,9 @@ static inline int co__transferred(ssize_t count)
     return errno == EAGAIN ? CO__PENDING : -errno;
 }
 
-static inline int co__send(int fd, const void *data, size_t size)
+static inline ssize_t co__send(int fd, const void *data, size_t size)
 {
-    return co__transferred(send(fd, data, size, MSG_DONTWAIT | MSG_NOSIGNAL));
+    return send(fd, data, size, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 static inline int co__receive(const struct co__request *request, void *buffer)
@@ -158,7 +156,7 @@ int co__request_receive_anew(struct co__request *request);
 CO__INLINE int co__request_try(struct co__request *request)
 {
     if (request->verb == CO__SEND)
-        return co__send(request->fd, request->data, request->size);
+        return co__transferred(co__send(request->fd, request->data, request->size));
     return request->data ? co__receive(request, request->data) : co__request_receive_anew(request);
 }
 

@@ -32,7 +32,7 @@ static struct session *session_of(const struct co__op *op) { return op->call->io
 /* Gives how many bytes are dealt with. After an error that is all of them. */
 static size_t send_some(struct session *self, const char *data, size_t size)
 {
-    ssize_t count = self->send_error ? 0 : send(self->fd, data, size, MSG_DONTWAIT | MSG_NOSIGNAL);
+    ssize_t count = self->send_error ? 0 : co__send(self->fd, data, size);
     if (count < 0 && errno != EAGAIN)
         self->send_error = -errno;
     if (self->send_error)
