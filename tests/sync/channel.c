@@ -334,6 +334,31 @@ CO_PLAIN_TEST(items_of_every_size_arrive_whole)
     CHECK_ITEMS_OF_SIZE(70000);
 }
 
+static void *double_each(void *context)
+{
+    co_chan(int) *chans = context;
+    int item, status;
+    while ((status = co_wait(co_chan_recv(chans[0], &item))) == 0)
+        CO_CHECK_EQ(co_wait(co_select(NULL, co_chan_send(chans[1], 2 * item))), 0);
+    CO_CHECK_EQ(status, -ECANCELED);
+    return NULL;
+}
+
+CO_TEST(a_fiber_and_a_task_share_a_channel)
+{
+    co_chan(int) chans[] = {co_chan_new(int, 0), co_chan_new(int, 0)};
+    co_job(void *) fiber = co_spawn_fiber(double_each, chans, 0);
+    for (int i = 0, item; i < 100; i++) {
+        CO_CHECK_EQ(co_await co_chan_send(chans[0], i), 0);
+        CO_CHECK_EQ(co_await co_chan_recv(chans[1], &item), 0);
+        CO_CHECK_EQ(item, 2 * i);
+    }
+    co_cancel(fiber);
+    co_await fiber;
+    co_chan_free(chans[0]);
+    co_chan_free(chans[1]);
+}
+
 static co_task(void) raise_flag(bool *flag)
 {
     *flag = true;
