@@ -50,6 +50,7 @@ typedef struct Local {
 typedef struct Suspension {
     unsigned point;
     Token *token;
+    const char *purpose; /* if its token does not say */
     VECTOR(Local *) saved;
 } Suspension;
 

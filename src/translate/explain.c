@@ -55,7 +55,8 @@ static struct translate_point explain_point(const Suspension *suspension)
     const char *saves = "";
     for (size_t i = 0; i < suspension->saved.count; i++)
         saves = textf("%s%s%s", saves, i ? ", " : "", label_of(suspension->saved.items[i]));
-    return (struct translate_point){.what = is_our_keyword(suspension->token)
+    return (struct translate_point){.what = suspension->purpose ? suspension->purpose
+                                            : is_our_keyword(suspension->token)
                                                 ? token_text(suspension->token)
                                             : suspension->point == 1 ? "initial_suspend"
                                                                      : "final_suspend",

@@ -2,143 +2,16 @@
  *
  *     int a = f(), b = g();        a is live across point 1: it is used after it, since the
  *     use(b);                      other operands of an expression run after its awaits.
- *     sum = a + co_await h();      b is not.
- *
- * A lifetime is one interval, from first mention to last. It is widened over any loop that mentions
- * the local, to the end of the block of any defer that does, and over its whole scope if a goto can
- * go backwards there. That may keep a value too long, but never too briefly. */
-#include "translate/analyse.h"
-#include "translate/report.h"
+ *     sum = a + co_await h();      b is not. */
 #include "translate/resolve.h"
+#include "translate/timeline.h"
 #include <string.h>
-
-static struct {
-    Function *function;
-    Frame *frame;
-    const struct translate_options *options;
-    unsigned now, labels, back_labels, serial;
-    Block *block;           /* the innermost */
-    Block *statement_block; /* the innermost that is not an expression */
-    Block *defer_block;     /* that of the defer being read, if any */
-    Token *defer_start;
-    unsigned statement_start;
-    VECTOR(Block *) loops;
-    VECTOR(Local *) pending; /* mentioned by code that has not run yet */
-    unsigned postponed; /* inside a statement expression that runs after the awaits beside it */
-} state;
 
 static void walk(Node *node);
 
-static Block *open_block(void)
-{
-    Block *block = NEW(Block);
-    *block = (Block){.outer = state.block,
-                     .depth = state.block ? state.block->depth + 1 : 0,
-                     .start = state.now,
-                     .back_labels_before = state.back_labels};
-    return state.block = block;
-}
-
-static void close_block(void)
-{
-    Block *block = state.block;
-    block->end = state.now;
-    block->labels_by_end = state.labels;
-    block->back_labels_by_end = state.back_labels;
-    block->closed = true;
-    state.block = block->outer;
-}
-
-static Block *open_statement_block(void)
-{
-    Block *outer = state.statement_block;
-    state.statement_block = open_block();
-    return outer;
-}
-
-static void close_statement_block(Block *outer)
-{
-    close_block();
-    state.statement_block = outer;
-}
-
-static Local *new_local(Node *node, Type *type, Block *block)
-{
-    Local *local = NEW(Local);
-    *local = (Local){.node = node,
-                     .type = type,
-                     .block = block,
-                     .declared = state.now,
-                     .first = state.now,
-                     .loops_outside = (unsigned)state.loops.count,
-                     .labels_before = state.labels,
-                     .back_labels_before = state.back_labels};
-    PUSH(state.frame->locals, local);
-    return local;
-}
-
-static Local *new_variable(Symbol *symbol, Node *node)
-{
-    Local *local = symbol->local = new_local(node, symbol->type, state.statement_block);
-    local->symbol = symbol;
-    local->name = symbol->name ? symbol->name->text : textf("co__%u", ++state.serial);
-    local->type_name = symbol->is_erased ? "void *" : NULL;
-    return local;
-}
-
-static Local *new_temporary(Node *node, Type *type, const char *reason)
-{
-    Local *local = new_local(node, type, state.block);
-    local->name = textf("co__%u", ++state.serial);
-    local->is_used = local->is_read = local->is_modified = true;
-    local->reason = reason;
-    return local;
-}
-
-/* A value that lowering computes now, for the rest of the expression to use. */
-static Local *new_result(Node *node, Type *type)
-{
-    Local *local = new_temporary(node, type, "part of an expression that awaits again");
-    PUSH(state.pending, local);
-    return local;
-}
-
-static void keep_through(Local *local, Block *block)
-{
-    Block *old = local->lasts_through;
-    if (!old || old->closed || block->depth < old->depth)
-        local->lasts_through = block;
-}
-
-static void mention(Local *local)
-{
-    if (!local->is_used)
-        local->first = state.now;
-    local->is_used = true;
-    if (state.loops.count > local->loops_outside) {
-        Block *loop = state.loops.items[local->loops_outside];
-        if (loop->start < local->first)
-            local->first = loop->start;
-        keep_through(local, loop);
-    }
-    if (state.defer_block && (!local->symbol || local->symbol->token < state.defer_start))
-        keep_through(local, state.defer_block);
-    PUSH(state.pending, local);
-}
-
-/* The code that mentioned the locals pending since `mark` runs now. */
-static void flush(size_t mark)
-{
-    while (!state.postponed && state.pending.count > mark) {
-        Local *local = state.pending.items[--state.pending.count];
-        if (!local->block->closed)
-            local->last = state.now;
-    }
-}
-
 static void walk_and_flush(Node *node)
 {
-    size_t mark = state.pending.count;
+    size_t mark = timeline.pending.count;
     walk(node);
     flush(mark);
 }
@@ -146,17 +19,17 @@ static void walk_and_flush(Node *node)
 /* Runs `visit` on a node that is, or holds, one full expression. */
 static void as_full_expression(Node *node, void (*visit)(Node *))
 {
-    size_t mark = state.pending.count;
-    unsigned start = state.statement_start;
-    if (!state.postponed)
-        state.statement_start = state.now;
+    size_t mark = timeline.pending.count;
+    unsigned start = timeline.statement_start;
+    if (!timeline.postponed)
+        timeline.statement_start = timeline.now;
     if (suspends(node))
         open_block();
     visit(node);
     flush(mark);
     if (suspends(node))
         close_block();
-    state.statement_start = start;
+    timeline.statement_start = start;
 }
 
 static void full_expression(Node *node)
@@ -165,22 +38,12 @@ static void full_expression(Node *node)
         as_full_expression(node, walk);
 }
 
-static Suspension *new_suspension(Token *token)
-{
-    Suspension *suspension = NEW(Suspension);
-    *suspension = (Suspension){.point = ++state.now, .token = token};
-    PUSH(state.frame->points, suspension);
-    if (state.now == MAX_POINTS + 1)
-        error_at(token, "a coroutine may have at most %d suspension points\nsplit it", MAX_POINTS);
-    return suspension;
-}
-
 static void suspend(Node *node) { site_of(node)->suspension = new_suspension(node->token); }
 
 /* A co_scope waits for its jobs before its own defers run, so each of those gets such a wait. */
 static Suspension *join_before_cleanup(void)
 {
-    Token *scope = state.statement_block->scope;
+    Token *scope = timeline.statement_block->scope;
     return scope ? new_suspension(scope) : NULL;
 }
 
@@ -213,13 +76,13 @@ static void access_place(Node *node, Access access);
 static void access_literal(Node *node, Access access)
 {
     walk(node->b);
-    if (access != ESCAPE || state.function->kind == CO_NONE ||
+    if (access != ESCAPE || timeline.function->kind == CO_NONE ||
         node->a->a->symbol->storage & IS_STATIC)
         return;
     Local *local = new_temporary(node, node->type, "a compound literal whose address is taken");
     site_of(node)->value = local;
-    local->block = state.statement_block;
-    local->first = state.statement_start;
+    local->block = timeline.statement_block;
+    local->first = timeline.statement_start;
     local->escapes = true;
 }
 
@@ -234,7 +97,7 @@ static void access_place(Node *node, Access access)
         access_place(node->a, access);
     } else if (node->kind == N_MEMBER && node->token[-1].kind == '.') {
         /* An array in a struct value lasts to the end of the full expression. */
-        if (access == ESCAPE && !(node->a->flags & LVALUE) && state.function->kind != CO_NONE &&
+        if (access == ESCAPE && !(node->a->flags & LVALUE) && timeline.function->kind != CO_NONE &&
             bare(node->a)->kind != N_MEMBER)
             wrap_in_place(node->a, N_TEMPORARY, node->a->type)->flags |= LVALUE;
         access_place(node->a, access);
@@ -268,7 +131,7 @@ static void walk_unevaluated(Node *node, bool is_inspected)
     if (local && local->symbol->is_parameter)
         local->is_used = true;
     if (node->kind == N_SELF)
-        state.frame->uses_self = true;
+        timeline.frame->uses_self = true;
     each_child (child, node)
         walk_unevaluated(child, is_inspected);
 }
@@ -303,7 +166,7 @@ static void take_over(Node *operand) { access_place(operand, UPDATE); }
 
 static void walk_await(Node *node)
 {
-    size_t mark = state.pending.count;
+    size_t mark = timeline.pending.count;
     if (node->flags & BY_ADDRESS)
         access_place(node->a, ESCAPE);
     else if (node->kind != N_YIELD && coroutine_kind(node->a->type))
@@ -316,8 +179,8 @@ static void walk_await(Node *node)
     Symbol *callee = node->kind == N_AWAIT && !node->awaiter ? called_function(node->a) : NULL;
     if (callee)
         callee->is_awaited = true;
-    state.frame->awaits_tasks |= !node->awaiter;
-    state.frame->delegates |= node->kind == N_YIELD_FROM;
+    timeline.frame->awaits_tasks |= !node->awaiter;
+    timeline.frame->delegates |= node->kind == N_YIELD_FROM;
     if (node->kind == N_AWAIT && node->awaiter && !(node->flags & BY_ADDRESS)) {
         Local *awaiter =
             new_temporary(node, &unknown_type, "an awaiter in an expression that awaits again");
@@ -345,9 +208,9 @@ static void walk_branching(Node *node)
 
 static void walk_block_value(Node *node)
 {
-    state.postponed += !suspends(node);
+    timeline.postponed += !suspends(node);
     walk(node->a);
-    state.postponed -= !suspends(node);
+    timeline.postponed -= !suspends(node);
     bool is_rebuilt = suspends(node) || node->flags & HAS_CLEANUP;
     if (is_rebuilt && node->b && needs_result(node))
         site_of(node)->value =
@@ -357,7 +220,7 @@ static void walk_block_value(Node *node)
 static void declare_variable(Node *declarator, bool has_value)
 {
     Local *local = declarator->symbol->local;
-    local->declared = local->first = state.now;
+    local->declared = local->first = timeline.now;
     local->is_used = has_value;
     if (declarator->flags & DEFERS_CLEANUP) {
         local->is_used = local->is_read = true;
@@ -377,7 +240,7 @@ static void walk_erased_declarator(Node *declarator)
         walk_and_flush(wrap_in_place(child, N_BOUND, &some_number_type)->a);
         Local *bound = new_temporary(child, child->type, "the size of a variable-length array");
         bound->type_name = "long long";
-        bound->block = bound->lasts_through = state.statement_block;
+        bound->block = bound->lasts_through = timeline.statement_block;
         site_of(child)->value = bound;
     }
 }
@@ -426,19 +289,6 @@ static void walk_block(Node *node)
     close_statement_block(outer);
 }
 
-static Block *open_loop(void)
-{
-    Block *outer = open_statement_block();
-    PUSH(state.loops, state.block);
-    return outer;
-}
-
-static void close_loop(Block *outer)
-{
-    state.loops.count--;
-    close_statement_block(outer);
-}
-
 static void walk_loop(Node *node)
 {
     Block *outer = open_statement_block();
@@ -453,7 +303,7 @@ static void walk_loop(Node *node)
 
 static Function *generator_to_inline(Node *operand)
 {
-    Symbol *callee = state.options->frameless ? called_function(operand) : NULL;
+    Symbol *callee = timeline.options->frameless ? called_function(operand) : NULL;
     Function *generator = callee ? callee->definition : NULL;
     if (!generator || generator->kind != CO_GENERATOR || callee->is_pinned ||
         !callee->type->has_prototype)
@@ -463,7 +313,7 @@ static Function *generator_to_inline(Node *operand)
         frame->uses_self || frame->has_varying_parameter)
         return NULL;
     frame->is_inlined = true;
-    state.frame->weight += 2 * frame->weight;
+    timeline.frame->weight += 2 * frame->weight;
     return generator;
 }
 
@@ -474,7 +324,7 @@ static void walk_foreach(Node *node)
     as_full_expression(node->b, take_over);
     site->value =
         new_temporary(node, new_type(TY_POINTER, &void_type), "the sequence of a co_foreach");
-    keep_through(site->value, state.block);
+    keep_through(site->value, timeline.block);
     if ((site->inlined = generator_to_inline(node->b))) {
         site->holder = new_temporary(node, &unknown_type, "the frame of a co_foreach's generator");
         site->holder->escapes = true;
@@ -483,8 +333,10 @@ static void walk_foreach(Node *node)
         site->holder->type_name = textf("%s__co_room", site->inlined->symbol->name->text);
     } else {
         site->value->type_name = "struct co__sequence *";
-        if (node->awaiter || suspends(node->d))
+        if (node->awaiter || suspends(node->d)) {
             site->handover = new_suspension(node->token);
+            site->handover->purpose = "co_destroy, while it ends the loop's sequence";
+        }
     }
     Block *header = open_loop();
     if (node->awaiter)
@@ -499,13 +351,13 @@ static void walk_foreach(Node *node)
 static void walk_scope(Node *node)
 {
     Block *outer = open_loop();
-    state.frame->has_scope = true;
+    timeline.frame->has_scope = true;
     Local *scope = site_of(node)->holder =
         new_temporary(node, &unknown_type, "the state of a co_scope");
     scope->type_name = "struct co_scope_state";
     scope->home = IN_FRAME;
     suspend(node);
-    state.block->scope = node->token;
+    timeline.block->scope = node->token;
     Local *name = new_variable(node->symbol, node);
     name->is_used = true;
     name->type_name = "struct co_scope_state *";
@@ -515,14 +367,14 @@ static void walk_scope(Node *node)
 
 static void walk_defer(Node *node)
 {
-    if (state.defer_block) {
+    if (timeline.defer_block) {
         walk(node->d);
         return;
     }
-    state.defer_block = state.statement_block;
-    state.defer_start = node->first;
+    timeline.defer_block = timeline.statement_block;
+    timeline.defer_start = node->first;
     walk(node->d);
-    state.defer_block = NULL;
+    timeline.defer_block = NULL;
     site_of(node)->suspension = join_before_cleanup();
 }
 
@@ -537,7 +389,7 @@ static void walk_try(Node *node)
 
 static void walk_asm(Node *node)
 {
-    state.frame->has_one_body = true;
+    timeline.frame->has_one_body = true;
     each_child (operand, node)
         if (operand->kind != N_GOTO)
             access_place(operand, is_opaque(operand->type) ? ESCAPE : UPDATE);
@@ -567,16 +419,16 @@ static void walk_kind(Node *node)
     case N_AWAIT:
     case N_YIELD:
     case N_YIELD_FROM: walk_await(node); break;
-    case N_HOOK: node->flags &BY_ADDRESS ? access_place(node->a, ESCAPE) : walk(node->a); break;
+    case N_HOOK: (node->flags & BY_ADDRESS) ? access_place(node->a, ESCAPE) : walk(node->a); break;
     case N_TEMPORARY:
         walk(node->a);
         site_of(node)->value =
             new_temporary(node->a, node->type, "a temporary whose address is taken");
-        node->site->value->escapes = state.block != state.statement_block;
+        node->site->value->escapes = timeline.block != timeline.statement_block;
         break;
-    case N_SELF: state.frame->uses_self = true; break;
+    case N_SELF: timeline.frame->uses_self = true; break;
     case N_LABEL_ADDRESS:
-        state.frame->has_label_addresses = state.frame->has_one_body = true;
+        timeline.frame->has_label_addresses = timeline.frame->has_one_body = true;
         break;
     case N_DECLARATION: walk_declaration(node); break;
     case N_DECLARATOR: walk_declarator(node); break;
@@ -596,8 +448,8 @@ static void walk_kind(Node *node)
     case N_CO_RETURN:
     case N_THROW: full_expression(node->a); break;
     case N_LABEL:
-        state.labels++;
-        state.back_labels += node->label->jumped_back_to || node->label->address_taken;
+        timeline.labels++;
+        timeline.back_labels += node->label->jumped_back_to || node->label->address_taken;
         break;
     case N_ASM: as_full_expression(node, walk_asm); break;
     case N_TRY: walk_try(node); break;
@@ -611,7 +463,7 @@ static void walk_kind(Node *node)
 
 static void mention_owned_parameters(void)
 {
-    for (Symbol *parameter = state.function->parameters; parameter; parameter = parameter->next)
+    for (Symbol *parameter = timeline.function->parameters; parameter; parameter = parameter->next)
         if (is_owned(parameter))
             access_variable(parameter->local, READ);
     flush(0);
@@ -619,17 +471,17 @@ static void mention_owned_parameters(void)
 
 void find_lifetimes(Function *function, const struct translate_options *options)
 {
-    memset(&state, 0, sizeof state);
-    state.function = function;
-    state.options = options;
-    state.frame = function->frame = NEW(Frame);
-    state.frame->weight = (size_t)(function->body->last - function->body->first);
+    memset(&timeline, 0, sizeof timeline);
+    timeline.function = function;
+    timeline.options = options;
+    timeline.frame = function->frame = NEW(Frame);
+    timeline.frame->weight = (size_t)(function->body->last - function->body->first);
     open_statement_block();
-    state.frame->outermost = state.block;
+    timeline.frame->outermost = timeline.block;
     for (Symbol *parameter = function->parameters; parameter; parameter = parameter->next) {
         new_variable(parameter, parameter->declarator);
         if (parameter->type->varies && function->kind != CO_NONE) {
-            state.frame->has_varying_parameter = true;
+            timeline.frame->has_varying_parameter = true;
             walk_children(parameter->declarator);
         }
     }
@@ -640,6 +492,6 @@ void find_lifetimes(Function *function, const struct translate_options *options)
     close_block();
 
     /* The body's locals have ended by the final suspension. */
-    state.block = state.frame->outermost;
+    timeline.block = timeline.frame->outermost;
     full_expression(function->final);
 }

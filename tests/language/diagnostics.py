@@ -193,6 +193,9 @@ QUIET = [
     task("for (;;) { co_await number(); co_detach(co_spawn(borrow(&n))); }"),
     plain("sleep(1); co_task(int) t = number(); if (t) co_destroy(t);"),
     "int thing_await_all(thing *);",
+    # A renamed local and a repeated member must not meet in one name.
+    '#pragma GCC diagnostic ignored "-Wshadow"\n'
+    + task("{ int i = n; { int i = n; co_await number(); n += i; } n += i; }" * 12),
     '#pragma GCC diagnostic ignored "-Wimplicit-int"\n#pragma GCC diagnostic ignored "-Wpedantic"\n'
     + task("register old = n; n = co_await number() + old;"),
     '#pragma GCC diagnostic warning "-Wformat-nonliteral"\n'
