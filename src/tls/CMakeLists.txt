@@ -1,4 +1,4 @@
-find_package(OpenSSL 1.1.1)
+find_package(OpenSSL 3.0)
 if(OpenSSL_FOUND)
     cawait_add_library(cawait-tls SOURCES settings.c stream.c LINK OpenSSL::SSL)
 endif()
