@@ -46,6 +46,10 @@ function(cawait_register_test test)
                     "CAWAIT_BUILD=${cawait_BINARY_DIR}" "CAWAIT_TEST_CFLAGS=${flags}"
                     "PYTHONPATH=${cawait_SOURCE_DIR}/tests/support" PYTHONDONTWRITEBYTECODE=1
                     ${ARGN})
+    if(CAWAIT_SANITIZE)
+        # A program overrides libcawait.so with its own copy on purpose; level 1 allows equal twins.
+        list(APPEND environment ASAN_OPTIONS=detect_odr_violation=1)
+    endif()
     add_test(NAME ${test} COMMAND ${arg_COMMAND})
     set_tests_properties(${test} PROPERTIES LABELS "${arg_TIER};${folder}" SKIP_RETURN_CODE 77
                                             ENVIRONMENT "${environment}")

@@ -58,7 +58,8 @@ CO_PLAIN_TEST(a_host_loop_needs_only_the_descriptor_and_the_timeout)
     CO_CHECK_EQ(co_loop_timeout_ms(), 0);
     co_start(sleep_and_be_woken(), finished, &done);
     int turns = 0;
-    for (; !done; turns++) {
+    while (!done) {
+        turns++;
         (void)poll(&watch, 1, co_loop_timeout_ms());
         co_loop_step();
     }
