@@ -7,6 +7,10 @@ set_target_properties(cawait-command PROPERTIES OUTPUT_NAME cawait
                                                 RUNTIME_OUTPUT_DIRECTORY "${cawait_BINARY_DIR}")
 target_include_directories(cawait-command PRIVATE src)
 target_link_libraries(cawait-command PRIVATE -pthread)
+if(CAWAIT_SANITIZE MATCHES thread) # which has nothing to find here, and cannot follow a deep parse
+    target_compile_options(cawait-command PRIVATE -fno-sanitize=thread)
+    target_link_options(cawait-command PRIVATE -fno-sanitize=thread)
+endif()
 set_property(GLOBAL PROPERTY CAWAIT_COMMAND "${cawait_BINARY_DIR}/cawait")
 
 # The command finds the libraries from its own place, so both trees can be moved. It keeps a folder
