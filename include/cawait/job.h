@@ -19,12 +19,13 @@ CO_BEGIN_DECLS
     co__spawn_with(co__spawn_on(co_executor_of(executor), (co_handle)(void *)co__spawned),         \
                    __VA_ARGS__)
 
-/* Lets a job free itself when it ends. If it throws, the program aborts.
+/* Lets a job free itself when it ends. If it throws, the program aborts. Null does nothing.
  * Threads: any. */
 #define co_detach(job) co__detach(co__job_of(job))
 
 /* From now on the job's waits give -ECANCELED, having done nothing. A wait that had already done
- * something returns that. The job must still be awaited or detached.
+ * something returns that. The job must still be awaited or detached. Null does nothing, and
+ * co_await sets its variable to null, so cancel a job that is being awaited through a copy.
  * Threads: any, until the await of the job ends or it is detached. */
 #define co_cancel(job) co__cancel_job(co__job_of(job))
 

@@ -182,22 +182,31 @@ static void orphan_guests(struct co__extras *extras)
     }
 }
 
+void co__context_withdraw(struct co__context *context)
+{
+    struct co__held held = co__hold_cancel_lock();
+    if (context->postage)
+        co__link_remove(&context->posted);
+    context->postage = 0;
+    if (context->kind == CO__GUEST && context->listed) {
+        co__link_remove(&context->member);
+        context->listed = false;
+    }
+    if (context->extras)
+        orphan_guests(context->extras);
+    co__let_go(held);
+}
+
+/* A job that merely has locals is unknown to cancellation, and need not take its lock. */
 void co__context_retire(struct co__context *context)
 {
     struct co__extras *extras = context->extras;
     if (extras)
         co__visit_end(extras);
-    struct co__held held = co__hold_cancel_lock();
-    if (context->postage)
-        co__link_remove(&context->posted);
-    context->postage = 0;
-    if (context->kind == CO__GUEST && context->listed)
-        co__link_remove(&context->member);
-    if (extras)
-        orphan_guests(extras);
-    context->extras = NULL;
-    co__let_go(held);
+    if (co__flag(&context->cancelled) || (extras && extras->has_hosted))
+        co__context_withdraw(context);
     if (extras) {
+        context->extras = NULL;
         co__locals_release(extras->locals);
         co__frame_free(extras, sizeof *extras, _Alignof(struct co__extras));
     }

@@ -16,7 +16,8 @@
 /* What few contexts need. Made by the context's own chain, and freed with the context. */
 struct co__extras {
     struct co__locals *locals;
-    struct co__link *guests;   /* under the cancel lock */
+    struct co__link *guests; /* under the cancel lock */
+    bool has_hosted;
     struct co__context *visit; /* while it is on an executor other than its home */
 };
 
@@ -120,6 +121,9 @@ void co__context_cancel(struct co__context *context);
 void co__context_post(struct co__context *context);
 void co__context_summon(struct co__context *context);
 struct co__held co__hold_cancel_lock(void);
+
+/* Takes a context that is ending out of every list that the cancel lock guards. */
+void co__context_withdraw(struct co__context *context);
 
 /* Attends at once to what other threads have posted to this thread's loop. */
 void co__review_posted(co_loop *loop);

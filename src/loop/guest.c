@@ -17,7 +17,8 @@ static void release(co_handle frame)
     if (co__thread.context == &guest->context)
         co__thread.context = co__thread.root_context;
     frame->type = guest->real_type;
-    co__context_retire(&guest->context);
+    co__context_withdraw(&guest->context);
+    co__context_end(&guest->context);
     co__frame_free(guest, sizeof *guest, _Alignof(struct guest));
     co__release(frame);
 }
@@ -34,7 +35,7 @@ void co__guest_admit(co_handle frame, struct co__context *host)
     context->executor = host->executor;
     context->priority = host->priority;
     context->cancelled = co__flag(&host->cancelled);
-    context->listed = true;
+    context->listed = extras->has_hosted = true;
     co__link_insert(&extras->guests, &context->member);
     co__locals_inherit(context, host);
 

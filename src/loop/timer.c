@@ -6,7 +6,7 @@
 #include "loop/context.h"
 #include <errno.h>
 
-enum { LONG_ENOUGH = 1000000000 };
+static const int64_t long_enough = INT64_C(5000000000);
 
 /* The timers of coroutines that have no loop. One timer of the service loop stands for them all. */
 static struct {
@@ -92,7 +92,7 @@ int co__timer_arm(struct co__timer *timer, int64_t ns)
     timer->deadline = ns;
     if (co__unlikely(!loop))
         return start_shared(timer, ns);
-    if (ns >= LONG_ENOUGH && co__thread.dispatching && !loop->is_virtual)
+    if (ns >= long_enough && co__thread.dispatching && !loop->is_virtual)
         co__ring_append(&loop->fresh, timer);
     else
         add(&loop->wheel, timer, co_now(), ns);

@@ -108,7 +108,7 @@ void *co__spawn(co_handle task)
 void co__cancel_job(struct co__job *job)
 {
     if (!job)
-        co__fatal("cancelled a null job; awaiting a job sets its variable to null");
+        return;
     if (co__thread.context && co__thread.context->lazy)
         co__context_sync(co__thread.context); /* the job may be the caller's own */
     co__context_cancel(&job->context);
@@ -265,9 +265,7 @@ bool co__job_set_joiner(struct co__job *job, uintptr_t joiner)
 
 void co__detach(struct co__job *job)
 {
-    if (!job)
-        co__fatal("detached a null job");
-    if (!co__job_set_joiner(job, CO__DETACHED))
+    if (job && !co__job_set_joiner(job, CO__DETACHED))
         free_detached(job);
 }
 

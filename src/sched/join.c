@@ -124,7 +124,7 @@ void co__job_abandon(struct co__job *job, co_handle joiner)
     bool finished = co__job_has_finished(job);
     if (!finished && co__job_is_at_rest(job)) {
         if (job->context.up.joiner & CO__UNCONFIRMED)
-            job->context.cancelled = true; /* so that freeing it takes it off the loop's list */
+            co__context_withdraw(&job->context);
         destroy_in_turn(job);
         return;
     }

@@ -7,6 +7,8 @@ static void run_loop(co_loop *loop, const uint8_t *done)
     if (!co__loop_run(loop, done))
         co__report_deadlock(loop);
     co__review_posted(loop);
+    if (loop->fresh.next != &loop->fresh)
+        co__timers_stamp(loop, co_now()); /* the loop may not run again for a long time */
 }
 
 /* Most waits of plain code are answered at once, and then the loop is not touched. */

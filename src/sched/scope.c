@@ -251,7 +251,7 @@ void co__scope_abandon(co_scope_state *scope)
         co__block_until(has_emptied, scope);
     }
     close_scope(scope);
-    co__context_retire(context); /* it may have been summoned */
+    co__context_withdraw(context); /* it may have been summoned */
 }
 
 void co__scope_pause(co_scope_state *scope) { co__context_unnest(&scope->group.context); }

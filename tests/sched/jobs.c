@@ -54,6 +54,26 @@ CO_TRACKED_TEST(cancelling_a_finished_job_changes_nothing)
     CO_CHECK_EQ(co_await job, 3);
 }
 
+static co_task(int) clean_up_by_defer(bool leaves_early, atomic_int *ended)
+{
+    co_job(int) job = co_spawn(co_timeout(co_ms(1), linger(ended)));
+    co_defer
+    {
+        co_cancel(job);
+        co_detach(job);
+    }
+    co_return leaves_early ? 0 : co_await job;
+}
+
+CO_TRACKED_TEST(a_defer_may_cancel_and_detach_a_job_whether_or_not_it_was_awaited)
+{
+    atomic_int ended = 0;
+    CO_CHECK_EQ(co_await clean_up_by_defer(false, &ended), -ETIMEDOUT);
+    CO_CHECK_EQ(co_await clean_up_by_defer(true, &ended), 0);
+    co_await co_settle();
+    CO_CHECK_EQ(ended, 2);
+}
+
 CO_TRACKED_TEST(a_sleep_that_has_ended_gives_zero_despite_a_late_cancel)
 {
     co_virtual_clock();

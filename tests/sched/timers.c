@@ -29,11 +29,22 @@ CO_TEST(a_sleep_is_never_short_even_after_a_long_computation)
     for (int64_t start = co_now(); co_now() - start < 5 * ms;)
         continue;
     int64_t start = co_now();
-    co_job(int) slow = co_spawn(co_seconds(1));
     CO_CHECK_EQ(co_await co_ms(3), 0);
     CO_CHECK(co_now() - start >= 3 * ms);
-    CO_CHECK_EQ(co_await slow, 0);
-    CO_CHECK(co_now() - start >= 1000 * ms);
+}
+
+CO_PLAIN_TEST(a_long_timer_starts_no_later_than_the_turn_ends)
+{
+    int64_t before = co_now();
+    co_job(int) job = co_spawn(co_seconds(60));
+    co_wait(co_pause());
+    int64_t after = co_now();
+    while (co_now() - after < ms)
+        continue;
+    int64_t asked = co_now(), left = co_loop_timeout_ns();
+    CO_CHECK(asked + left <= after + 60000 * ms && co_now() + left >= before + 60000 * ms);
+    co_cancel(job);
+    co_wait(job);
 }
 
 CO_PLAIN_TEST(durations_saturate)
