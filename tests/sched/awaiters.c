@@ -173,10 +173,12 @@ static lazy lazy_sleep(int depth)
     co_return co_await co_forever();
 }
 
+static co_task(int) await_chain(void) { co_return co_await lazy_sleep(1000); }
+
 static co_task(int) await_lazy(void)
 {
     CO_CHECK_EQ(co_local_set(&key, trail), 0);
-    co_return co_await co_timeout(co_ms(1), lazy_sleep(1000));
+    co_return co_await co_timeout(co_ms(1), await_chain());
 }
 
 CO_TRACKED_TEST(a_hand_made_task_shares_its_awaiters_job)
