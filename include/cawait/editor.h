@@ -39,7 +39,10 @@ int co__maybe(void);
     co__sink =
 #define co_try if (co__maybe())
 #define co_catch(code) else for (code co__name_if_empty(co__drop_##code) = 0; co__maybe();)
-#define co_scope(name) for (co__anything name __attribute__((__unused__)) = co__sink; co__maybe();)
+#define co_scope(name)                                                                             \
+    for (struct co_scope_state * name __attribute__((__unused__)) = 0; co__maybe();)
 #define co_self() co_noop()
+
+struct co_scope_state;
 
 #endif
