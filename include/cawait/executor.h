@@ -71,7 +71,7 @@ CO_API void co__wake_slow(co_handle frame);
  * Threads: any. */
 CO__INLINE void co_wake(co_handle handle)
 {
-    struct co__context *context = handle->context;
+    struct co__context *context = __atomic_load_n(&handle->context, __ATOMIC_ACQUIRE);
     if (co__unlikely(!context || !co__at_home(context) || context->executor != context->home ||
                      context->priority || handle->status != CO__SUSPENDED ||
                      (handle->flags & CO__QUEUED) ||

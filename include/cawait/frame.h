@@ -73,7 +73,8 @@ enum co__flag {
     CO__QUEUED = 2,    /* an executor holds it through `link.next` */
     CO__UNHOOKED = 4,  /* destroyed before await_suspend ran, so there is nothing to abandon */
     CO__DISMISSED = 8, /* woken while it was being destroyed */
-    CO__DEAD = 16      /* destroyed while queued, so whoever dequeues it frees it */
+    CO__DEAD = 16,     /* destroyed while queued, so whoever dequeues it frees it */
+    CO__LATCHED = 32   /* a thread is reading or changing which context it waits in */
 };
 
 /* What all frames of one coroutine have in common. Jobs and fibers write theirs by hand. */

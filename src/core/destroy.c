@@ -11,8 +11,6 @@ static void unwind(co_handle frame)
 {
     if (frame->status == CO__RUNNING || frame->status == CO__UNWINDING)
         co__fatal("destroyed a coroutine that is running");
-    if (flags_of(frame) & CO__WATCHED)
-        co__runtime->unwatch(frame);
     if (frame->status == CO__DONE && !frame->type->has_promise && !(frame->flags & CO__QUEUED))
         return;
     bool has_cleanup =
@@ -20,6 +18,8 @@ static void unwind(co_handle frame)
     if (frame->status == CO__SUSPENDING)
         frame->flags |= CO__UNHOOKED;
     __atomic_store_n(&frame->status, CO__UNWINDING, __ATOMIC_RELAXED);
+    if (flags_of(frame) & CO__WATCHED)
+        co__runtime->unwatch(frame);
     if (has_cleanup)
         frame->type->unwind(frame);
 }

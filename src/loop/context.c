@@ -118,13 +118,15 @@ static struct co__context *outermost_in_job(struct co__context *context)
 }
 
 /* Only a loop can watch a wait that has begun, since only there is the job sure to be at rest. */
-static void watch_late(co_handle leaf, struct co__context *context)
+static void move_leaf(co_handle leaf, struct co__context *context)
 {
-    if (!co__at_home(context) || leaf->status != CO__SUSPENDED || (leaf->flags & CO__QUEUED) ||
-        !leaf->link.hooks->cancel)
-        return;
-    context->slot = (uintptr_t)leaf;
-    leaf->flags |= CO__WATCHED;
+    bool is_woken = co__latch(leaf) & CO__QUEUED;
+    bool watches = !is_woken && context->kind != CO__ROOT && co__at_home(context) &&
+                   leaf->status == CO__SUSPENDED && leaf->link.hooks->cancel;
+    if (watches)
+        context->slot = (uintptr_t)leaf;
+    __atomic_store_n(&leaf->context, context, __ATOMIC_RELEASE);
+    co__unlatch(leaf, watches ? CO__WATCHED : 0);
 }
 
 void co__chain_claim(co_handle leaf)
@@ -141,8 +143,7 @@ void co__chain_claim(co_handle leaf)
         top->lazy = false;
         link_to_parent(top);
     } else {
-        leaf->context = owner;
-        watch_late(leaf, owner);
+        move_leaf(leaf, owner);
     }
     if (co__flag(&owner->cancelled) && co__at_home(owner)) {
         struct co__held held = co__hold_cancel_lock();
@@ -158,7 +159,7 @@ void co__chain_disown(co_handle leaf, struct co__context *owner)
         return;
     if (context == owner) {
         co__unwatch(leaf, true);
-        leaf->context = &owner->executor->root;
+        move_leaf(leaf, &owner->executor->root);
         return;
     }
     while (co__is_nested(context) && context->up.parent != owner)

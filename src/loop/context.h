@@ -135,6 +135,11 @@ void co__fire(struct co__context *context, struct co__held *cancel_lock);
  * end, or else with `patient` false leaves that to whoever resumes the frame. */
 void co__unwatch(co_handle frame, bool patient);
 
+/* Keeps co_wake, on another thread, from a waiting frame whose context is to change. The first
+ * gives the frame's flags; the second also sets flags that were clear. */
+uint8_t co__latch(co_handle frame);
+void co__unlatch(co_handle frame, uint8_t new_flags);
+
 /* See struct co__runtime. */
 bool co__unqueue(co_handle frame);
 

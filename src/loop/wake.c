@@ -26,6 +26,24 @@ bool co_executor_has_jobs(co_executor *executor)
     return found;
 }
 
+uint8_t co__latch(co_handle frame)
+{
+    for (unsigned round = 0;; round++) {
+        uint8_t flags = __atomic_fetch_or(&frame->flags, CO__LATCHED, __ATOMIC_ACQUIRE);
+        if (!(flags & CO__LATCHED)) {
+            co__note_acquire(frame);
+            return flags;
+        }
+        co__back_off(round);
+    }
+}
+
+void co__unlatch(co_handle frame, uint8_t new_flags)
+{
+    co__note_release(frame);
+    __atomic_fetch_xor(&frame->flags, CO__LATCHED | new_flags, __ATOMIC_RELEASE);
+}
+
 /* A frame that has never suspended has no executor yet. */
 static struct co__context *context_for(co_handle frame)
 {
@@ -49,13 +67,13 @@ void co__wake_slow(co_handle frame)
     }
     if (status != CO__SUSPENDED && status != CO__NEW && status < CO__YIELDED)
         co__fatal("co_wake of a coroutine that is running, finished or waiting for a task");
+    if (co__latch(frame) & CO__QUEUED)
+        co__fatal("co_wake of a coroutine that has been woken already");
     if (status >= CO__YIELDED)
         frame->context = NULL;
     co_executor *executor = context_for(frame)->executor;
     co__unwatch(frame, false);
-    co__note_release(frame);
-    if (__atomic_fetch_or(&frame->flags, CO__QUEUED, __ATOMIC_RELEASE) & CO__QUEUED)
-        co__fatal("co_wake of a coroutine that has been woken already");
+    co__unlatch(frame, CO__QUEUED);
     executor->ops->post(executor, frame);
 }
 

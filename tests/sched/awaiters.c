@@ -128,6 +128,69 @@ CO_TEST(a_job_on_a_foreign_thread_keeps_its_locals_cancellation_and_loop)
         pthread_join(threads[i], NULL);
 }
 
+/* A wait that a pool's thread ends at once, unless it is cancelled or abandoned first. */
+typedef struct {
+    co_pool *pool;
+    pthread_mutex_t mutex;
+    co_handle waiter;
+} doorbell;
+
+static void ring(doorbell *self)
+{
+    pthread_mutex_lock(&self->mutex);
+    if (self->waiter)
+        co_wake(self->waiter);
+    self->waiter = NULL;
+    pthread_mutex_unlock(&self->mutex);
+}
+
+static co_task(void) ring_elsewhere(doorbell *self)
+{
+    ring(self);
+    co_return;
+}
+
+static void set_waiter(doorbell *self, co_handle waiter)
+{
+    pthread_mutex_lock(&self->mutex);
+    self->waiter = waiter;
+    pthread_mutex_unlock(&self->mutex);
+}
+
+static bool doorbell_await_ready(doorbell *self) { return (void)self, false; }
+static void doorbell_await_suspend(doorbell *self, co_handle waiter)
+{
+    set_waiter(self, waiter);
+    co_detach(co_spawn_on(self->pool, ring_elsewhere(self)));
+}
+static void doorbell_await_cancel(doorbell *self) { ring(self); }
+static void doorbell_await_abandon(doorbell *self) { set_waiter(self, NULL); }
+static void doorbell_await_resume(doorbell *self) { (void)self; }
+
+static co_task(int) answer(doorbell *bell)
+{
+    co_await bell;
+    co_return 1;
+}
+
+CO_TRACKED_TEST(a_wake_from_another_thread_may_race_an_await_a_cancel_or_a_destroy)
+{
+    static doorbell bell = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+    bell.pool = co_pool_new(1);
+    for (int i = 0; i < 3000; i++) {
+        co_task(int) task =
+            i % 3 ? co_timeout(co_us(i % 3 == 1 ? i % 7 : 9999), answer(&bell)) : answer(&bell);
+        co_resume(task);
+        for (int64_t start = co_now(); co_now() - start < (int64_t)(i % 100) * 20;)
+            continue;
+        if (i % 3 == 2)
+            co_destroy(task);
+        else
+            CO_CHECK_EQ(co_await task, 1);
+    }
+    co_pool_free(bell.pool);
+}
+
 /* A hand-made lazy task, as in any C++ library. */
 typedef struct {
     co_handle handle;

@@ -161,8 +161,8 @@ static co_task(void) order_for(uint64_t seed, char *order)
     co_shuffle(seed);
     memset(trail, 0, sizeof trail);
     co_scope (s) {
-        for (char c = 'a'; c <= 'j'; c++)
-            co_spawn_in(s, mark(c));
+        for (const char *c = "abcdefghij"; *c; c++)
+            co_spawn_in(s, mark(*c));
     }
     memcpy(order, trail, 11);
 }
