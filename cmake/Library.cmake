@@ -72,6 +72,9 @@ if(CAWAIT_URING AND loop IN_LIST layers)
     endif()
 endif()
 
+# A debugger steps over what has no debug information, and so stays in the user's coroutine.
+set_source_files_properties(src/core/outlined.c PROPERTIES COMPILE_OPTIONS -g0)
+
 cawait_add_library(cawait SOURCES ${sources} LINK ${CAWAIT_LINK_FLAGS})
 
 # cawait::runtime is the form of libcawait that leaves a process with just one, as the command

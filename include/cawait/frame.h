@@ -90,6 +90,7 @@ struct co__type {
     bool has_promise; /* one of the user's own coroutine types */
     const char *name, *file;
     const unsigned *lines; /* the source line of each point, or null */
+    const char *awaiters;  /* with `lines`: a string for each point, its awaiter's type or "" */
 };
 
 /* The hooks of one awaiter type that the library calls. */

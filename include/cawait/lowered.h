@@ -223,6 +223,14 @@ CO_API __typeof__(co__throw) co__throw_outlined;
 CO_API __typeof__(co__outcome) co__outcome_outlined;
 CO_API __typeof__(co__yield) co__yield_outlined;
 
+/* co__entry_of(child)(child) is co__enter(child), in a form that a debugger can step into. */
+CO_API __typeof__(co__enter) *co__entry_of(co_handle child);
+
+/* These do nothing. Unoptimised steps call them, so that a debugger can follow a coroutine. */
+CO_API void co__leaving(void);
+CO_API void co__ending(void);
+CO_API void co__resumed(void);
+
 /* Every coroutine makes a frame, so this call ties unoptimised objects to the layout too. */
 #define co__new_frame_versioned CO__VERSIONED(new_frame)
 CO_API __typeof__(co__new_frame) co__new_frame_versioned;

@@ -38,3 +38,15 @@ void *co__new_frame_versioned(const struct co__type *type, size_t size, size_t a
 }
 
 co_handle co__yield_outlined(co_handle frame, unsigned point) { return co__yield(frame, point); }
+
+__typeof__(co__enter) *co__entry_of(co_handle child)
+{
+    if (!child || child->status != CO__NEW || co__too_deep())
+        return co__enter_outlined;
+    child->status = CO__RUNNING;
+    return child->type->step;
+}
+
+void co__leaving(void) {}
+void co__ending(void) {}
+void co__resumed(void) {}

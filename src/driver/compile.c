@@ -9,6 +9,7 @@
 #include "compile.h"
 #include "link.h"
 #include "messages.h"
+#include "names.h"
 #include "source.h"
 #include "toolchain.h"
 #include "translated.h"
@@ -120,6 +121,8 @@ static int compile_edited(const struct build *build, struct attempt *attempt,
     }
     struct child compiler =
         compile_translated(build, &attempt->unexpanded, &attempt->expansion.out, translation);
+    if (compiler.status == 0)
+        restore_names(output_path(build));
     print_unrepeated(&attempt->expansion.messages, &compiler.messages);
     return replay(&compiler);
 }
@@ -176,12 +179,18 @@ static bool links(const struct build *build)
     return false;
 }
 
+static bool writes_side_files(const struct build *build)
+{
+    return find_option(build->arguments,
+                       "--coverage -coverage -ftest-coverage -fprofile-* -fdump-* "
+                       "-gsplit-dwarf* -fstack-usage -fcallgraph-info* -save-temps* "
+                       "-ftime-trace* -fsave-optimization-record* -fbranch-prob*");
+}
+
 /* Side files, such as coverage notes, go where the compiler would have put them had it linked. */
 static void name_side_files(struct build *part, const char *program)
 {
-    if (!find_option(part->arguments, "--coverage -coverage -ftest-coverage -fprofile-* -fdump-* "
-                                      "-gsplit-dwarf* -fstack-usage -fcallgraph-info* -save-temps* "
-                                      "-ftime-trace* -fsave-optimization-record* -fbranch-prob*"))
+    if (!writes_side_files(part))
         return;
     if (has_dumpdir(part->compiler)) {
         if (!find_option(part->arguments, "-dumpdir -save-temps=cwd") &&
@@ -291,5 +300,7 @@ int compile(struct build *build)
     int status;
     if (seems_unrelated(build) && compile_unless_tripped(build, &status))
         return status;
-    return several && !clash ? compile_each(build) : compile_source(build);
+    /* restore_names needs an object, but a lone source's side files would get other names. */
+    bool apart = several ? !clash : links(build) && !writes_side_files(build);
+    return apart ? compile_each(build) : compile_source(build);
 }

@@ -50,6 +50,7 @@ typedef struct Local {
 typedef struct Suspension {
     unsigned point;
     Token *token;
+    const char *awaiter; /* its type's name, if it waits on one; known once it is lowered */
     const char *purpose; /* if its token does not say */
     VECTOR(Local *) saved;
 } Suspension;

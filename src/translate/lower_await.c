@@ -59,7 +59,11 @@ static void lower_task_await(Node *node)
 {
     Local *value = node->site->value;
     put_take_over(node->a);
-    put("co__leaf = %h(co__child); if (co__child->status != CO__DONE) {", "enter");
+    if (lowering.options->optimize)
+        put("co__leaf = %h(co__child);", "enter");
+    else
+        put("co__leaf = co__entry_of(co__child)(co__child);");
+    put("if (co__child->status != CO__DONE) {");
     put_wait_for_child(node->site->suspension, "co__leaf");
     put("co__child = co__f->co__head.wait.child; }");
     put_take_result(value, value ? lvalue_of(value) : NULL, NULL);
@@ -164,6 +168,7 @@ void put_wait(const Wait *wait)
     /* Where it is before the suspension, and from then on. */
     const char *before = textf("&%s", local), *after;
     bool moves = false;
+    wait->suspension->awaiter = awaiter->name;
     if (wait->in_place) {
         put("%s *%s = (void *)&(%c);", type, local, wait->operand);
         before = local;

@@ -137,6 +137,7 @@ static void put_one(Node *declarator, Code *value, Token *scope_end)
         put_erased(declarator, local, value);
     } else if (local && local->home == IN_FRAME) {
         put_in_frame(declarator, local, value);
+        put_view(local);
     } else if (drops_const(local)) {
         say("%T %v", local, local);
         copy_range(declarator, declarator->shape->last + 1, declarator->last, KEEP_ALL);

@@ -266,6 +266,7 @@ void lower_scope(Node *node)
     begin_cleanup();
     end_cleanup(node->d->first, node->d->last, node->site->suspension);
     put(name->home == IN_FRAME ? "%v = &%v;" : "struct co_scope_state *%v = &%v;", name, scope);
+    put_view(name);
     Target *end = close_cleanups(depth, put_items(node->d, NULL, NULL));
     put("}");
     put_target(end);

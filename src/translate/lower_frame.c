@@ -164,7 +164,12 @@ static void put_descriptor(void)
         put(".release = %s__co_release, ", name);
     put(".size = sizeof(struct %s__co_frame), .align = __alignof__(struct %s__co_frame), ", name,
         name);
-    put(".has_promise = %u, .name = \"%s\", .file = %s, .lines = %s__co_lines};", promise != NULL,
+    put(".awaiters = \"\"");
+    for (size_t i = 0; i < lowering.frame->points.count; i++) {
+        const char *awaiter = lowering.frame->points.items[i]->awaiter;
+        put(" \"\\0%s\"", awaiter ? awaiter : "");
+    }
+    put(", .has_promise = %u, .name = \"%s\", .file = %s, .lines = %s__co_lines};", promise != NULL,
         name, quoted_file_name(lowering.at, ""), name);
 }
 

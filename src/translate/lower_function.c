@@ -131,10 +131,14 @@ static void put_end(void)
 {
     const char *status = lowering.function->kind == CO_TASK ? "CO__DONE" : "CO__ENDING";
     const char *thrown = thrown_variable();
-    put("%s: return %h(&co__f->co__head, %s, 0, 0);", lowering.returned->label, "finish", status);
-    if (lowering.threw->is_used)
-        put("%s: return %h(&co__f->co__head, %s, %s.code, %s.at);", lowering.threw->label, "finish",
-            status, thrown, thrown);
+    put("%s:", lowering.returned->label);
+    put_ending();
+    put("return %h(&co__f->co__head, %s, 0, 0);", "finish", status);
+    if (lowering.threw->is_used) {
+        put("%s:", lowering.threw->label);
+        put_ending();
+        put("return %h(&co__f->co__head, %s, %s.code, %s.at);", "finish", status, thrown, thrown);
+    }
     put("%s: return 0;", lowering.unwound->label);
 }
 
@@ -145,6 +149,7 @@ static Code *coroutine_body(void)
     lowering.handler = lowering.threw;
     put_body_header();
     put("{");
+    Token *header = leave_lines();
     if (lowering.frameless)
         put("struct %s__co_out co__out = {0};", lowering.name);
     else
@@ -153,10 +158,13 @@ static Code *coroutine_body(void)
     Code *variables = put_gap();
     if (!lowering.frameless)
         put_parameter_variables();
+    for (Symbol *parameter = function->parameters; parameter; parameter = parameter->next)
+        put_view(parameter->local);
     put(lowering.frameless ? "if (co__f) {" : "");
     put_dispatch();
     put_start();
     put(lowering.frameless ? "}" : "");
+    lowering.at = header;
     if (function->promise)
         put_initial_suspend();
     lower_block(function->body, NULL, NULL);
@@ -164,8 +172,10 @@ static Code *coroutine_body(void)
     lowering.at = function->body->last;
     function->promise ? put_promised_end() : lowering.frameless ? put_frameless_end() : put_end();
     put("}");
-    lowering.at = function->declarator->token;
+    lowering.at = header;
+    leave_lines();
     put_into(variables, "%c", exit_variables(false));
+    lowering.at = header;
     return divert(outer);
 }
 
@@ -236,6 +246,7 @@ static void start_function(Function *function)
                           .at = function->declarator->token};
     lifts_begin();
     exits_begin();
+    views_begin();
     lowering.returned = new_target("returned");
     lowering.threw = new_target("threw");
     lowering.unwound = new_target("unwound");

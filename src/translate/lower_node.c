@@ -57,6 +57,7 @@ void put_node(Node *node)
         return;
     }
     Token *outer = lowering.at;
+    size_t views = view_depth();
     lowering.at = node->kind == N_BLOCK || node->kind == N_FOR ? node->first : node->token;
     if (node->kind == N_TAG)
         put_tag(node);
@@ -64,5 +65,6 @@ void put_node(Node *node)
         put_enumerator(node);
     else if (!(node->kind < N_TYPE_NAME ? put_expression(node) : put_statement(node)))
         copy_node(node);
+    close_views(views);
     lowering.at = outer;
 }

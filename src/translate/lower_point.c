@@ -63,6 +63,7 @@ void put_save(const Suspension *suspension, Code *otherwise)
     if (lowering.frameless)
         put_frame_on_demand(suspension, otherwise);
     put_changed_variables(suspension);
+    put_leaving();
 }
 
 void put_leave(const char *leaf)
@@ -81,6 +82,7 @@ static void put_restore(const Suspension *suspension)
     put("co__resume_%u:;", suspension->point);
     for (size_t i = 0; i < suspension->saved.count; i++)
         put_copy(suspension->saved.items[i], false);
+    put_resumed();
 }
 
 void put_handover(const Suspension *suspension, Local *child)

@@ -78,7 +78,7 @@ static void put_implicit_return(void)
 void lower_block(Node *block, const Node *gives_value, Local *value)
 {
     Token *outer = lowering.at;
-    size_t depth = cleanup_depth();
+    size_t depth = cleanup_depth(), views = view_depth();
     bool has_braces = !(block->flags & NO_BRACES);
     lowering.at = block->first;
     Code *opening = put_gap();
@@ -89,6 +89,7 @@ void lower_block(Node *block, const Node *gives_value, Local *value)
         completes = false;
     }
     Target *end = close_cleanups(depth, completes);
+    close_views(views);
     has_braces ? put_token(block->last) : put("}");
     if (end) {
         put_target(end);

@@ -178,6 +178,19 @@ void put_scopes_paused(void);
 void put_scopes_continued(void);
 void lower_scope(Node *scope);
 
+/* lower_debug.c. These put nothing in optimised code. */
+void views_begin(void);
+/* Lets a debugger see a variable that lives in the frame, until the views are closed. */
+void put_view(Local *local);
+size_t view_depth(void);
+void close_views(size_t depth);
+/* Before a step suspends, before it finishes, and after it has jumped to its point. */
+void put_leaving(void);
+void put_ending(void);
+void put_resumed(void);
+/* Places what follows on no line, so no debugger stops there. Returns the place that was. */
+Token *leave_lines(void);
+
 /* lift.c */
 void lifts_begin(void);
 /* The file-scope declarations that the function has come to need. */

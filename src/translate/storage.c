@@ -160,7 +160,7 @@ static void place(Frame *frame, Local *local, unsigned serial)
         frame->needs_frame = textf("'%s' lives in the frame", symbol ? local->name : local->reason);
     /* A save must be able to name it. */
     if (symbol && symbol->is_shadowed && local->home == SAVED)
-        local->name = textf("%s__%u", local->name, serial);
+        local->name = textf("%s__co_%u", local->name, serial);
     if (symbol && symbol->in_pragma && (local->home == IN_FRAME || symbol->is_shadowed))
         error_at(symbol->token,
                  "'%s' is named in an OpenMP directive, but must move to the "
