@@ -20,7 +20,8 @@ static int64_t ask_transfer(struct co__op *op, enum co__verb verb, const void *d
 
 static int64_t read_socket(struct co__op *op, void *buffer, size_t size)
 {
-    return co__unlikely(op->call->io->is_listener) ? -ENOTCONN : ask_transfer(op, CO__RECV, buffer, size);
+    return co__unlikely(op->call->io->is_listener) ? -ENOTCONN
+                                                   : ask_transfer(op, CO__RECV, buffer, size);
 }
 
 static int64_t write_socket(struct co__op *op, const void *data, size_t size)

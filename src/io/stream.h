@@ -44,9 +44,9 @@ struct co_io {
     int fd;
     unsigned holds; /* keep the descriptor open after co_close */
     bool is_closed, is_tcp;
-    bool is_blocking;        /* the descriptor came from elsewhere, and may lack O_NONBLOCK */
+    bool is_blocking; /* the descriptor came from elsewhere, and may lack O_NONBLOCK */
     bool is_listener;
-    bool was_stopped : 1; /* a wait has been withdrawn, perhaps before the kernel saw it */
+    bool was_stopped : 1;    /* a wait has been withdrawn, perhaps before the kernel saw it */
     bool raises_sigpipe : 1; /* the kernel has refused to write without */
     bool has_lost_bytes : 1; /* there was no memory for a leftover, so reading must not go on */
     bool is_exhausted : 1;   /* the last accept ran out of descriptors or memory */

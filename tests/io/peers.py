@@ -35,10 +35,14 @@ def is_listening(port):
 
 
 def wrk(port, connections):
-    said = run("wrk", "-t1", f"-c{connections}", "-d2s", "--timeout", "60s",
-               f"http://127.0.0.1:{port}/")
-    assert "errors" not in said and "Non-2xx" not in said, said
-    assert int(re.search(r"(\d+) requests in", said)[1]) > 0, said
+    """On a loaded machine wrk can spend a short run just connecting, so then it gets longer."""
+    for seconds in 2, 6, 18, 54:
+        said = run("wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "120s",
+                   f"http://127.0.0.1:{port}/")
+        assert "errors" not in said and "Non-2xx" not in said, said
+        if int(re.search(r"(\d+) requests in", said)[1]) >= connections:
+            return
+    raise AssertionError(said)
 
 
 def test_wrk_gets_no_errors():

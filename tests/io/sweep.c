@@ -78,7 +78,8 @@ SWEEP(disturbed_shutdowns_and_lookups_finish_or_do_nothing)
     for (int i = rounds(100); i > 0; i--) {
         pair ends = co_await make_pair(UNIX_SOCKET);
         ssize_t result = co_await disturb(co_shutdown(ends.near), NULL, NULL);
-        CO_CHECK(result == UNSEEN || (result == 0) == (send(co_io_fd(ends.near), "", 1, MSG_NOSIGNAL) < 0));
+        CO_CHECK(result == UNSEEN ||
+                 (result == 0) == (send(co_io_fd(ends.near), "", 1, MSG_NOSIGNAL) < 0));
         close_pair(ends);
         co_address found;
         result = co_await disturb(co_resolve("127.1:7", &found, 1), NULL, NULL);
@@ -97,7 +98,8 @@ SWEEP(disturbed_servers_leave_no_listener)
 {
     co_io *listener = co_await listen_on_loopback();
     for (int i = rounds(60); i > 0; i--)
-        CO_CHECK(did_nothing(co_await disturb(co_serve(listener, 2, serve_nobody, NULL), NULL, NULL)));
+        CO_CHECK(
+            did_nothing(co_await disturb(co_serve(listener, 2, serve_nobody, NULL), NULL, NULL)));
     co_close(listener);
 }
 

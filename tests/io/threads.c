@@ -151,7 +151,7 @@ CO_TEST(a_read_that_began_on_a_pool_can_be_destroyed_elsewhere)
     for (int i = 0; i < 100; i++) {
         char unused = 0, byte;
         co_task(ssize_t) read = co_await co_spawn_on(pool, start_read(ends.far, &unused));
- co_destroy(read);
+        co_destroy(read);
         CO_CHECK_EQ(co_await co_write(ends.near, "x", 1), 1);
         CO_CHECK(co_await co_read(ends.far, &byte, 1) == 1 && !unused);
     }
