@@ -6,7 +6,7 @@ endif()
 
 cawait_add_library(cawait-hook LINK ${CMAKE_DL_LIBS}
                    SOURCES children.c connect.c files.c link.c locks.c names.c poll.c queue.c sleep.c
-                           sockets.c transfer.c wait.c)
+                           sockets.c streak.c transfer.c wait.c)
 # Fortified headers would define the very functions that we do.
 target_compile_options(cawait-hook-objects PRIVATE -U_FORTIFY_SOURCE)
 set_target_properties(cawait-hook-shared PROPERTIES INSTALL_RPATH "$ORIGIN")

@@ -1,8 +1,8 @@
 /* hook.h: what the hooks share.
  *
  * A hook tries its call in a form that cannot block, waits on the loop if that would have, and
- * tries again. It keeps no record of a descriptor and asks the kernel each time, so dup, fcntl, a
- * child process or a close that we never see cannot make it wrong.
+ * tries again. It takes every answer from the kernel and none from a record of its own, so dup,
+ * fcntl, a child process or a close that we never see cannot make it wrong.
  *
  * A call that could not have blocked never suspends. The runtime relies on that for the few that it
  * makes on a fiber's stack, such as co_close's.
@@ -110,6 +110,7 @@ int co__sleep_until(int64_t deadline);                      /* 0 once it has pas
 
 /* Gives poll's revents, or those errors, or -EBADF if this thread closes `fd` meanwhile. */
 int co__wait_ready(int fd, int events, int64_t deadline);
+int co__wait_ready_for(int fd, int events, co_duration limit);
 
 /* For what no event announces: sleeps a little longer each time. `*rounds` starts at 0. */
 int co__wait_a_little(unsigned *rounds, int64_t deadline);
@@ -120,6 +121,24 @@ static inline bool co__had_its_share(void) { return (co__thread.budget -= CO__CO
 /* Memory of the running job's, zeroed at first and found again by `key`, or null. It suits what
  * must not dangle if the fiber is destroyed as it waits. */
 void *co__job_memory(const co_fiber_key *key, size_t size);
+
+/* streak.c */
+
+enum { CO__GUESS_NS = 100000000 };
+
+struct co__guess {
+    struct co__streak *streak;
+    unsigned changes;
+};
+
+/* Before a receive that may wait. Gives 0, or what a wait of up to CO__GUESS_NS gave. */
+int co__streak_begin(struct co__guess *guess, int fd);
+
+/* After it. `has_waited`: the kernel said that the socket blocks, with no time limit near. */
+void co__streak_end(const struct co__guess *guess, int fd, bool has_waited, bool is_drained);
+
+/* Some descriptor's flags, time limit or file may have changed. */
+void co__streaks_doubt(void);
 
 /* sockets.c and files.c. The first two give -ENOTSOCK for what the third is for. */
 

@@ -23,7 +23,7 @@ size_t co__rest_advance(struct co__rest *rest, size_t done, struct iovec **next)
 /* One blocking call. Its time limit covers all its waits, and is looked up at the first. */
 struct call {
     int fd, events;
-    int64_t deadline;
+    int64_t deadline, spent; /* `spent` is how long it had waited before that */
     unsigned futile, rounds; /* waits since it last got anywhere */
 };
 
@@ -35,6 +35,7 @@ static int wait_for(struct call *call)
             return -EAGAIN;
         call->deadline =
             co__socket_deadline(call->fd, call->events == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO);
+        call->deadline -= call->deadline == CO__NEVER ? 0 : call->spent;
     }
     /* Readiness can hold while the call still cannot go on: for a datagram to a full Unix socket,
      * with messages on the error queue, or for a peek at more than has come. */
@@ -101,6 +102,12 @@ static bool has_bytes(int fd)
     return ioctl(fd, FIONREAD, &count) == 0 && count > 0;
 }
 
+static bool has_room_after(const struct msghdr *message, ssize_t got)
+{
+    struct co__rest rest = {.parts = message->msg_iov, .count = message->msg_iovlen};
+    return co__rest_advance(&rest, (size_t)got, &(struct iovec *){NULL});
+}
+
 /* The rest of a MSG_WAITALL. Like the kernel's, it ends early with passed descriptors. */
 static ssize_t receive_rest(struct call *call, struct msghdr *message, size_t control_size,
                             int flags, ssize_t total)
@@ -130,9 +137,7 @@ static ssize_t receive_rest(struct call *call, struct msghdr *message, size_t co
 static ssize_t peek_rest(struct call *call, struct msghdr *message, int flags, ssize_t total)
 {
     for (int revents = 0; !(revents & (POLLRDHUP | POLLHUP));) {
-        struct co__rest rest = {.parts = message->msg_iov, .count = message->msg_iovlen};
-        if (!co__rest_advance(&rest, (size_t)total, &(struct iovec *){NULL}) ||
-            (revents = wait_for(call)) < 0)
+        if (!has_room_after(message, total) || (revents = wait_for(call)) < 0)
             break;
         ssize_t got = try_receive(call->fd, message, flags);
         total = got > total ? got : total;
@@ -140,21 +145,42 @@ static ssize_t peek_rest(struct call *call, struct msghdr *message, int flags, s
     return total;
 }
 
-ssize_t co__receive(int fd, struct msghdr *message, int flags)
+static ssize_t receive_some(struct call *call, struct msghdr *message, int flags)
 {
-    struct call call = {.fd = fd, .events = POLLIN};
-    bool may_wait = !(flags & (MSG_DONTWAIT | MSG_ERRQUEUE | MSG_OOB));
-    size_t control_size = message->msg_controllen;
     ssize_t got;
-    while ((got = try_receive(fd, message, flags)) == -EAGAIN && may_wait) {
-        int revents = wait_for(&call);
+    while ((got = try_receive(call->fd, message, flags)) == -EAGAIN) {
+        int revents = wait_for(call);
         if (revents < 0)
             return revents;
         /* After shutdown a datagram socket never gives more, which only a blocking call admits. */
-        if ((revents & POLLRDHUP) && !has_bytes(fd))
-            return (got = try_receive(fd, message, flags)) == -EAGAIN ? 0 : got;
+        if ((revents & POLLRDHUP) && !has_bytes(call->fd))
+            return (got = try_receive(call->fd, message, flags)) == -EAGAIN ? 0 : got;
     }
-    if (got > 0 && (flags & MSG_WAITALL) && may_wait && option_of(fd, SO_TYPE) == SOCK_STREAM) {
+    return got;
+}
+
+static bool has_time_to_guess(const struct call *call)
+{
+    return call->deadline == CO__NEVER ||
+           (call->deadline && call->deadline - co_now() > CO__GUESS_NS);
+}
+
+ssize_t co__receive(int fd, struct msghdr *message, int flags)
+{
+    if (flags & (MSG_DONTWAIT | MSG_ERRQUEUE | MSG_OOB))
+        return try_receive(fd, message, flags);
+    struct co__guess guess;
+    int guessed = co__streak_begin(&guess, fd);
+    if (guessed == -EBADF)
+        return guessed;
+    struct call call = {
+        .fd = fd, .events = POLLIN, .spent = guessed == -ETIMEDOUT ? CO__GUESS_NS : 0};
+    size_t control_size = message->msg_controllen;
+    ssize_t got = receive_some(&call, message, flags);
+    bool is_short = got > 0 && has_room_after(message, got);
+    co__streak_end(&guess, fd, has_time_to_guess(&call), is_short);
+
+    if (is_short && (flags & MSG_WAITALL) && option_of(fd, SO_TYPE) == SOCK_STREAM) {
         if (!(flags & MSG_PEEK))
             got = receive_rest(&call, message, control_size, flags, got);
         else if (option_of(fd, SO_DOMAIN) != AF_UNIX)

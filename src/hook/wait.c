@@ -54,11 +54,14 @@ void *co__job_memory(const co_fiber_key *key, size_t size)
     return memory;
 }
 
-static co_handle limited(co_task(int) wait, int64_t deadline)
+static co_duration left_until(int64_t deadline)
 {
-    if (deadline != CO__NEVER)
-        wait = co_timeout(co_ns(deadline - co_now()), wait);
-    return co_handle_of(wait);
+    return deadline == CO__NEVER ? co_forever() : co_ns(deadline - co_now());
+}
+
+static co_handle limited(co_task(int) wait, co_duration limit)
+{
+    return co_handle_of(limit.ns == co_forever().ns ? wait : co_timeout(limit, wait));
 }
 
 static int collect(co_handle task)
@@ -73,17 +76,18 @@ static int collect(co_handle task)
 
 int co__wait_until(co_task(int) wait, int64_t deadline)
 {
-    return collect(co__fiber_wait(limited(wait, deadline)));
+    return collect(co__fiber_wait(limited(wait, left_until(deadline))));
 }
 
 int co__wait_shielded(co_task(int) wait, int64_t deadline)
 {
-    return co__wait_until(co_shield((co_task(int))(void *)limited(wait, deadline)), CO__NEVER);
+    return co__wait_until(co_shield((co_task(int))(void *)limited(wait, left_until(deadline))),
+                          CO__NEVER);
 }
 
 int co__sleep_until(int64_t deadline)
 {
-    int64_t ns = deadline == CO__NEVER ? CO__NEVER : deadline - co_now();
+    int64_t ns = left_until(deadline).ns;
     return co__wait_until(ns > 0 ? co_as_task(co_ns(ns)) : co_as_task(co_pause()), CO__NEVER);
 }
 
@@ -122,7 +126,7 @@ static void free_watcher(void *watcher)
     free(watcher);
 }
 
-int co__wait_ready(int fd, int events, int64_t deadline)
+int co__wait_ready_for(int fd, int events, co_duration limit)
 {
     static const co_fiber_key key = {free_watcher};
     struct watcher *self = co__job_memory(&key, sizeof *self);
@@ -139,11 +143,16 @@ int co__wait_ready(int fd, int events, int64_t deadline)
         self->next->link = &self->next;
     *self->link = self;
 
-    co_handle task = co__fiber_wait(limited(co_as_task(co_ready(fd, events)), deadline));
+    co_handle task = co__fiber_wait(limited(co_as_task(co_ready(fd, events)), limit));
     if (!self->link)
         return -EBADF;
     unlink_watcher(self);
     return collect(task);
+}
+
+int co__wait_ready(int fd, int events, int64_t deadline)
+{
+    return co__wait_ready_for(fd, events, left_until(deadline));
 }
 
 /* The child of a vfork shares our memory, but closes only its own copy. */
@@ -166,5 +175,6 @@ CO__EXPORT int close(int fd)
 {
     if (watchers[(unsigned)fd % BUCKETS])
         interrupt_watchers(fd);
+    co__streaks_doubt();
     return next_close()(fd);
 }

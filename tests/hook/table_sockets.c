@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -383,4 +384,42 @@ CASE(a_number_that_is_closed_unseen_and_reused_carries_nothing_over)
     NOTE(read(ends[0], buffer, 5));
     NOTE(read(ends[0], buffer, 5));
     close(keeps_it_open);
+}
+
+enum { STREAK = 30 };
+
+static void answer_many(void)
+{
+    char byte;
+    for (int i = 0; i < STREAK; i++)
+        CO_CHECK(read(ends[1], &byte, 1) == 1 && write(ends[1], &byte, 1) == 1);
+}
+
+/* Enough for the hooks to start guessing. */
+static void ask_many(void)
+{
+    open_unix(SOCK_STREAM);
+    later(answer_many);
+    for (int i = 0; i < STREAK; i++)
+        CO_CHECK(write(ends[0], "?", 1) == 1 && read(ends[0], buffer, 9) == 1);
+    finish();
+}
+
+CASE(a_change_after_a_long_exchange_takes_effect)
+{
+    ask_many();
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    NOTE(read(ends[0], buffer, 9));
+    ask_many();
+    syscall(SYS_fcntl, ends[0], F_SETFL, O_NONBLOCK);
+    NOTE(read(ends[0], buffer, 9));
+    ask_many();
+    limit(ends[0], SO_RCVTIMEO);
+    NOTE_AFTER(LIMIT_MS, read(ends[0], buffer, 9));
+    ask_many();
+    dup2(open("/dev/zero", O_RDONLY), ends[0]);
+    NOTE(read(ends[0], buffer, 9));
+    ask_many();
+    later(shut_down);
+    NOTE(read(ends[0], buffer, 9));
 }
