@@ -10,6 +10,7 @@
 #include "cawait/file.h"
 #include "cawait/foreign.h"
 #include "cawait/gather.h"
+#include "cawait/hook.h"
 #include "cawait/io.h"
 #include "cawait/job.h"
 #include "cawait/loop.h"

@@ -95,7 +95,7 @@ CO_API void *co_fiber_get(const co_fiber *fiber, const co_fiber_key *key);
 /* It lies at the top of its own stack, so an idle fiber takes one page. */
 struct co_fiber {
     struct co__frame frame;
-    struct co__place place; /* its own while it is suspended; its resumer's while it runs */
+    struct co__place place; /* while it is not the one that is executing */
     co_fiber *outer;        /* while it runs: the fiber that resumed it, or null */
     uintptr_t plain_on;     /* `thread` if a bare jump is all that a switch needs, or all ones */
     bool closing, scheduled;
@@ -121,31 +121,32 @@ CO_API void *co__fiber_resume(co_fiber *fiber, void *in);
 CO_API void *co__fiber_yield(void *out);
 CO_API void *co__fiber_switch(co_fiber *target, void *in);
 
-/* The bookkeeping for each kind of switch. Each gives the place to jump to. */
-CO__INLINE struct co__place co__fiber_enter(co_fiber *fiber, co_fiber *innermost)
+/* The bookkeeping for each kind of switch. Each gives the fiber to jump to. Here null stands for
+ * the thread's own stack. */
+CO__INLINE co_fiber *co__fiber_enter(co_fiber *fiber, co_fiber *innermost)
 {
     fiber->frame.status = CO__RUNNING;
     fiber->outer = co__thread.fiber;
-    co__thread.fiber = innermost;
-    return fiber->place;
+    return co__thread.fiber = innermost;
 }
 
-CO__INLINE struct co__place co__fiber_leave(co_fiber *self, enum co__status status)
+CO__INLINE co_fiber *co__fiber_leave(co_fiber *self, enum co__status status)
 {
     self->frame.status = (uint8_t)status;
-    co__thread.fiber = self->outer;
-    return self->place;
+    return co__thread.fiber = self->outer;
 }
 
-CO__INLINE struct co__place co__fiber_replace(co_fiber *self, co_fiber *target)
+CO__INLINE co_fiber *co__fiber_replace(co_fiber *self, co_fiber *target)
 {
-    struct co__place to = target->place;
-    co__place_set(&target->place, self->place);
     target->outer = self->outer;
     target->frame.status = CO__RUNNING;
     self->frame.status = CO__SUSPENDED;
-    co__thread.fiber = target;
-    return to;
+    return co__thread.fiber = target;
+}
+
+CO__INLINE struct co__place *co__place_of(co_fiber *fiber)
+{
+    return fiber ? &fiber->place : &co__thread.place;
 }
 
 #ifdef CO__JUMP_INLINE
@@ -168,8 +169,9 @@ CO__INLINE bool co__fiber_is_idle(const co_fiber *fiber)
 CO__INLINE void *co_fiber_resume(co_fiber *fiber, void *in)
 {
 #ifdef CO__JUMP_INLINE
+    struct co__place *here = co__place_of(co__thread.fiber);
     if (CO__JUMP_INLINE && co__fiber_is_idle(fiber))
-        return co__jump(&fiber->place, co__fiber_enter(fiber, fiber), in);
+        return co__jump(here, co__fiber_enter(fiber, fiber)->place, in);
 #endif
     return co__fiber_resume(fiber, in);
 }
@@ -179,7 +181,7 @@ CO__INLINE void *co_fiber_yield(void *out)
 #ifdef CO__JUMP_INLINE
     co_fiber *self = co__thread.fiber;
     if (CO__JUMP_INLINE && co__fiber_is_plain(self))
-        return co__jump(&self->place, co__fiber_leave(self, CO__SUSPENDED), out);
+        return co__jump(&self->place, *co__place_of(co__fiber_leave(self, CO__SUSPENDED)), out);
 #endif
     return co__fiber_yield(out);
 }
@@ -189,7 +191,7 @@ CO__INLINE void *co_fiber_switch(co_fiber *target, void *in)
 #ifdef CO__JUMP_INLINE
     co_fiber *self = co__thread.fiber;
     if (CO__JUMP_INLINE && co__fiber_is_idle(target) && co__likely(self && !self->scheduled))
-        return co__jump(&self->place, co__fiber_replace(self, target), in);
+        return co__jump(&self->place, co__fiber_replace(self, target)->place, in);
 #endif
     return co__fiber_switch(target, in);
 }
@@ -201,7 +203,7 @@ CO__INLINE bool co__fiber_waited(co_handle task)
     co_fiber *self = co__thread.fiber;
     if (CO__JUMP_INLINE && self && self->scheduled && task && co__fiber_is_plain(self)) {
         self->frame.wait.child = task;
-        co__jump(&self->place, co__fiber_leave(self, CO__SUSPENDED), NULL);
+        co__jump(&self->place, *co__place_of(co__fiber_leave(self, CO__SUSPENDED)), NULL);
         return true;
     }
 #endif

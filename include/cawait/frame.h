@@ -139,6 +139,11 @@ enum {
     CO__ENOMEM = 12
 };
 
+/* Where code that has left its stack for another goes on. */
+struct co__place {
+    void *sp, *pc, *fp, *bp;
+};
+
 /* All of a thread's state hangs off this, so that copies of the library in one process agree. */
 struct co__thread_state {
     uintptr_t stack_base;             /* of the innermost trampoline */
@@ -151,6 +156,7 @@ struct co__thread_state {
     void *pool;                      /* the rest of the frame allocator's state */
     void *loop, *fibers;             /* for the layers above */
     struct co_fiber *fiber;          /* the innermost one that is running */
+    struct co__place place;          /* of the thread's own stack, while there is one */
     struct co__fiber_job *fiber_job; /* set only while its fiber could be suspended */
     uintptr_t serial; /* unlike its address, never reused; 0 before its first fiber */
     struct co__exceptions *exceptions; /* the C++ runtime's; set with `serial` */

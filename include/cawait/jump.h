@@ -11,20 +11,6 @@
 
 #include "frame.h"
 
-/* Where suspended code goes on. */
-struct co__place {
-    void *sp, *pc, *fp, *bp;
-};
-
-/* Word by word: a wider copy would stall on the separate stores that have just made `from`. */
-CO__INLINE void co__place_set(volatile struct co__place *to, struct co__place from)
-{
-    to->sp = from.sp;
-    to->pc = from.pc;
-    to->fp = from.fp;
-    to->bp = from.bp;
-}
-
 #if defined(__x86_64__) && defined(__SSE2__) && !defined(__ILP32__)
 #define CO__HAVE_JUMP 1
 

@@ -74,7 +74,7 @@ void co__tools_remove(co_fiber *fiber);
 
 /* Around a switch between two fibers, where null is the thread itself. co__tools_leave returns what
  * to give __tsan_switch_to_fiber, which must be called from the function that jumps. */
-void *co__tools_leave(co_fiber *from, co_fiber *to, bool for_good);
+void *co__tools_leave(co_fiber *from, co_fiber *to);
 void co__tools_arrive(co_fiber *at);
 
 /* How many bytes of whole zero words a stack starts with. No tool objects to the reading. */

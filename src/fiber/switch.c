@@ -28,7 +28,7 @@ CO__JUMPS static void fiber_main(void)
     self->value = self->fn(self->value);
     if (co__unlikely(!self->stack->chunk))
         co__fiber_check_canary(self);
-    co__transfer(self, self, co__fiber_leave(self, CO__DONE), self->value);
+    co__transfer(self, co__fiber_leave(self, CO__DONE), self->value);
     __builtin_trap();
 }
 
@@ -40,7 +40,12 @@ void co__fiber_start(co_fiber *fiber)
     fiber->thread = co__thread.serial;
     if (thread->plain)
         fiber->plain_on = co__thread.serial;
-    co__place_set(&fiber->place, co__first_place(fiber_main, fiber->stack->low, fiber));
+    /* Word by word, or gcc builds it in memory and then stalls on a wider load. */
+    struct co__place first = co__first_place(fiber_main, fiber->stack->low, fiber);
+    volatile struct co__place *place = &fiber->place;
+    place->sp = first.sp;
+    place->pc = first.pc;
+    place->fp = place->bp = NULL;
 }
 
 __attribute__((noreturn, cold)) static void refuse(const co_fiber *fiber)
@@ -71,7 +76,7 @@ CO__JUMPS void *co__fiber_resume(co_fiber *fiber, void *in)
 {
     make_ready(fiber);
     co_fiber *self = co__thread.fiber;
-    return co__transfer(self, fiber, co__fiber_enter(fiber, fiber), in);
+    return co__transfer(self, co__fiber_enter(fiber, fiber), in);
 }
 
 CO__JUMPS void *co__fiber_yield(void *out)
@@ -79,7 +84,7 @@ CO__JUMPS void *co__fiber_yield(void *out)
     co_fiber *self = co__thread.fiber;
     if (co__unlikely(!self))
         co__fatal("yielded outside a fiber");
-    return co__transfer(self, self, co__fiber_leave(self, CO__SUSPENDED), out);
+    return co__transfer(self, co__fiber_leave(self, CO__SUSPENDED), out);
 }
 
 CO__JUMPS void *co__fiber_switch(co_fiber *target, void *in)
@@ -88,5 +93,5 @@ CO__JUMPS void *co__fiber_switch(co_fiber *target, void *in)
     if (!self || self->scheduled)
         return co__fiber_resume(target, in);
     make_ready(target);
-    return co__transfer(self, self, co__fiber_replace(self, target), in);
+    return co__transfer(self, co__fiber_replace(self, target), in);
 }

@@ -165,7 +165,7 @@ UNSANITIZED static struct co__fiber_tools *tools_of(co_fiber *fiber)
     return fiber ? fiber->tools : &((struct co__fiber_thread *)co__thread.fibers)->own_stack;
 }
 
-UNSANITIZED void *co__tools_leave(co_fiber *from, co_fiber *to, bool for_good)
+UNSANITIZED void *co__tools_leave(co_fiber *from, co_fiber *to)
 {
     if (!co__tools_follow_switches())
         return NULL;
@@ -178,6 +178,7 @@ UNSANITIZED void *co__tools_leave(co_fiber *from, co_fiber *to, bool for_good)
     }
     old->left_at = __builtin_frame_address(0);
     ((struct co__fiber_thread *)co__thread.fibers)->left_own_stack = !from;
+    bool for_good = from && from->frame.status == CO__DONE;
     __sanitizer_start_switch_fiber(for_good ? NULL : &old->fake_stack, new->bottom, new->size);
     return NULL;
 }

@@ -95,14 +95,13 @@ CO__INLINE struct co__context *co__fiber_context(void)
     return job ? job->context : NULL;
 }
 
-/* Jumps from the stack of `from` to that of co__thread.fiber; null is the thread's own stack.
- * `owner` is the fiber whose `place` receives ours. */
-CO__INLINE void *co__transfer(co_fiber *from, co_fiber *owner, struct co__place to, void *value)
+/* Jumps from one fiber's stack to another's; null is the thread's own. */
+CO__INLINE void *co__transfer(co_fiber *from, co_fiber *to, void *value)
 {
     uintptr_t stack_base = co__thread.stack_base;
     struct co__context *context = co__thread.context;
     struct co__exceptions exceptions = *co__thread.exceptions;
-    bool handling = exceptions.caught || exceptions.uncaught, watched = owner->tools != NULL;
+    bool handling = exceptions.caught || exceptions.uncaught, watched = (from ? from : to)->tools;
     co__thread.stack_base = 0;
     if (stack_base)
         co__thread.context = co__fiber_context();
@@ -112,12 +111,12 @@ CO__INLINE void *co__transfer(co_fiber *from, co_fiber *owner, struct co__place 
     struct co__bounds bounds = co__get_bounds();
 #endif
     if (co__unlikely(watched)) {
-        void *tsan = co__tools_leave(from, co__thread.fiber, owner->frame.status == CO__DONE);
+        void *tsan = co__tools_leave(from, to);
         if (tsan)
             __tsan_switch_to_fiber(tsan, 0);
     }
 
-    value = co__any_jump(&owner->place, to, value);
+    value = co__any_jump(co__place_of(from), *co__place_of(to), value);
 
 #ifdef _WIN32
     co__set_bounds(bounds);

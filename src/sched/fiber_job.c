@@ -14,7 +14,7 @@ CO__JUMPS co_handle co__fiber_wait(co_handle task)
     struct co__fiber_job *job = co__thread.fiber_job;
     co_fiber *self = job->innermost = co__thread.fiber;
     job->fiber->frame.wait.child = task;
-    co__transfer(self, job->fiber, co__fiber_leave(job->fiber, CO__SUSPENDED), NULL);
+    co__transfer(self, co__fiber_leave(job->fiber, CO__SUSPENDED), NULL);
     return task;
 }
 
@@ -42,7 +42,7 @@ CO__INLINE void run_fiber(struct co__fiber_job *job, uint64_t outside)
     *job->thread_errno = job->own_errno;
     co__thread.fiber_job = job;
 
-    co__transfer(self, fiber, co__fiber_enter(fiber, innermost), NULL);
+    co__transfer(self, co__fiber_enter(fiber, innermost), NULL);
 
     co__thread.fiber_job = outer;
     fiber->plain_on = UINTPTR_MAX; /* so that nobody else can resume it */

@@ -53,7 +53,7 @@ static char order[16];
 static void *take_turns(void *letter)
 {
     for (int i = 0; i < 3; i++) {
-        strcat(order, letter);
+        strncat(order, letter, 1);
         CO_CHECK_EQ(co_fiber_yield(letter), NULL);
     }
     return NULL;

@@ -276,7 +276,7 @@ static void *call(void *unused)
 {
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     CO_CHECK_EQ(connect(fd, &address, sizeof address), 0);
-    for (char sent = 0, got; sent < ROUNDS; sent++)
+    for (char sent = ROUNDS, got; sent; sent--)
         CO_CHECK(write(fd, &sent, 1) == 1 && read(fd, &got, 1) == 1 && got == sent);
     close(fd);
     return unused;

@@ -14,9 +14,9 @@ static void *take_turns(void *letter)
 {
     for (int i = 0; i < 3; i++) {
         CO_CHECK_EQ(pthread_mutex_lock(&mutex), 0);
-        strcat(order, letter);
+        strncat(order, letter, 1);
         usleep(100);
-        strcat(order, letter);
+        strncat(order, letter, 1);
         pthread_mutex_unlock(&mutex);
     }
     return NULL;
@@ -25,7 +25,6 @@ static void *take_turns(void *letter)
 static void check_turns(bool cancelled)
 {
     co_job(void *) jobs[3];
-    *order = '\0';
     for (int i = 0; i < 3; i++)
         jobs[i] = co_spawn_fiber(take_turns, &"a\0b\0c"[2 * i], 0);
     co_wait(co_pause());
@@ -139,7 +138,7 @@ static void *wait_once(void *letter)
 {
     pthread_mutex_lock(&mutex);
     CO_CHECK_EQ(pthread_cond_wait(&changed, &mutex), 0);
-    strcat(order, letter);
+    strncat(order, letter, 1);
     pthread_mutex_unlock(&mutex);
     return NULL;
 }

@@ -284,7 +284,8 @@ CASE(names_resolve_the_same)
     NOTE_RESULT(getaddrinfo("localhost", "no such service", &hints, &found));
     NOTE_RESULT(getaddrinfo(NULL, NULL, NULL, &found));
     struct hostent host, *result = gethostbyname("localhost");
-    NOTE_RESULT(strcmp(result->h_name, "localhost") + *(const int *)result->h_addr_list[0]);
+    NOTE_RESULT(strcmp(result->h_name, "localhost") == 0);
+    NOTE_RESULT(*(const int *)result->h_addr_list[0]);
     NOTE_RESULT(*(const int *)gethostbyname("127.0.0.9")->h_addr_list[0]);
     int error;
     NOTE_RESULT(gethostbyname_r("localhost", &host, large, 4, &result, &error));
