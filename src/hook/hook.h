@@ -119,8 +119,9 @@ int co__wait_a_little(unsigned *rounds, int64_t deadline);
 static inline bool co__had_its_share(void) { return (co__thread.budget -= CO__COST_SYSCALL) < 0; }
 
 /* Memory of the running job's, zeroed at first and found again by `key`, or null. It suits what
- * must not dangle if the fiber is destroyed as it waits. */
+ * must not leak or dangle if the fiber is destroyed as it waits. */
 void *co__job_memory(const co_fiber_key *key, size_t size);
+void co__job_memory_free(const co_fiber_key *key);
 
 /* streak.c */
 

@@ -12,6 +12,7 @@
 const char co__hook_poll_c;
 
 static const struct timespec at_once;
+static const co_fiber_key waited_for = {free}, selected = {free};
 
 /* A call that waits for any of some descriptors. */
 struct query {
@@ -41,14 +42,14 @@ static int wait_for_any(const struct query *query, int64_t deadline)
         return result == -EBADF ? 0 : result;
     }
     int result = -ENOMEM;
-    struct pollfd *all = calloc(query->count + 1, sizeof *all);
+    struct pollfd *all = co__job_memory(&waited_for, (query->count + 1) * sizeof *all);
     if (all) {
         for (size_t i = 0; i < query->count; i++)
             all[i] = query->fds[i];
         all[query->count] = (struct pollfd){signals, POLLIN, 0};
         result = co__wait_until(co_as_task(co_poll(all, query->count + 1)), deadline);
     }
-    free(all);
+    co__job_memory_free(&waited_for);
     if (signals >= 0)
         close(signals);
     return result;
@@ -217,7 +218,7 @@ static int wait_select(int end, fd_set *in, fd_set *out, fd_set *urgent, int64_t
     size_t wanted = 0;
     for (int fd = 0; fd < self.end; fd++)
         wanted += events_in(&self, fd) != 0;
-    self.query.fds = calloc(wanted + 1, sizeof *self.query.fds);
+    self.query.fds = co__job_memory(&selected, (wanted + 1) * sizeof *self.query.fds);
     if (!self.query.fds)
         return -ENOMEM;
     for (int fd = 0; fd < self.end; fd++)
@@ -226,7 +227,7 @@ static int wait_select(int end, fd_set *in, fd_set *out, fd_set *urgent, int64_t
     int result = answer(&self.query, deadline);
     if (result < 0)
         refill_sets(&self);
-    free(self.query.fds);
+    co__job_memory_free(&selected);
     return result;
 }
 

@@ -195,12 +195,13 @@ static ssize_t send_file(int to, int from, off_t *offset, size_t size)
     if (fstat(to, &target) != 0 || fstat(from, &source) != 0 || !S_ISREG(source.st_mode) ||
         !(S_ISSOCK(target.st_mode) || S_ISFIFO(target.st_mode)) || !co__is_blocking(to))
         return co__result_of(sendfile(to, from, offset, size));
-    char *buffer = malloc(FILE_CHUNK);
+    static const co_fiber_key key = {free};
+    char *buffer = co__job_memory(&key, (size < FILE_CHUNK ? size : FILE_CHUNK) + 1);
     if (!buffer)
         return -ENOMEM;
     off_t start = offset ? *offset : lseek(from, 0, SEEK_CUR);
     ssize_t sent = copy_file(to, from, start, size, buffer);
-    free(buffer);
+    co__job_memory_free(&key);
     if (sent > 0 && offset)
         *offset += sent;
     else if (sent > 0)

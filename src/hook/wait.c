@@ -54,6 +54,16 @@ void *co__job_memory(const co_fiber_key *key, size_t size)
     return memory;
 }
 
+void co__job_memory_free(const co_fiber_key *key)
+{
+    co_fiber *fiber = co__thread.fiber_job->fiber;
+    void *memory = co_fiber_get(fiber, key);
+    if (memory) {
+        co_fiber_set(fiber, key, NULL);
+        key->destroy(memory);
+    }
+}
+
 static co_duration left_until(int64_t deadline)
 {
     return deadline == CO__NEVER ? co_forever() : co_ns(deadline - co_now());

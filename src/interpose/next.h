@@ -10,13 +10,33 @@
 
 #define CO__EXPORT __attribute__((visibility("default")))
 
+/* Linked into one file with a sanitizer, our function takes the place of the sanitizer's, which
+ * must still see the call. */
+static inline void *co__find_displaced(const char *name)
+{
+    char symbol[64];
+    snprintf(symbol, sizeof symbol, "__interceptor_%s", name);
+    void *interceptor = dlsym(RTLD_DEFAULT, symbol);
+    Dl_info theirs, ours;
+    if (!interceptor) {
+        dlerror(); /* or the program would find our error */
+        return NULL;
+    }
+    return dladdr(interceptor, &theirs) && dladdr((void *)co__find_displaced, &ours) &&
+                   theirs.dli_fbase == ours.dli_fbase
+               ? interceptor
+               : NULL;
+}
+
 __attribute__((noinline, cold, unused)) static void *co__find_next(const char *name)
 {
     int before = errno;
-    /* Before glibc 2.36, dlsym picks the obsolete version of these. */
-    void *found = strncmp(name, "pthread_cond_", strlen("pthread_cond_")) == 0
-                      ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2")
-                      : NULL;
+    void *found = co__find_displaced(name);
+#if !__GLIBC_PREREQ(2, 36)
+    /* Here dlsym would pick the obsolete version. */
+    if (!found && strncmp(name, "pthread_cond_", strlen("pthread_cond_")) == 0)
+        found = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+#endif
     found = found ? found : dlsym(RTLD_NEXT, name);
     if (!found) {
         fprintf(stderr, "cawait: cannot find the C library's %s; link it dynamically\n", name);

@@ -2,8 +2,13 @@ if(NOT TARGET cawait-hook OR CMAKE_CROSSCOMPILING)
     return()
 endif()
 
-cawait_add_test(table PLAIN SHARED BACKENDS LINK cawait-hook-shared
-                SOURCES table.c table_sockets.c table_others.c)
+# ThreadSanitizer passes by the shared library's condition variables.
+if(CAWAIT_SANITIZE MATCHES thread)
+    set(form LINK cawait-hook)
+else()
+    set(form SHARED LINK cawait-hook-shared)
+endif()
+cawait_add_test(table PLAIN BACKENDS ${form} SOURCES table.c table_sockets.c table_others.c)
 cawait_add_test(fibers PLAIN BACKENDS LINK cawait-hook)
 cawait_add_test(locks PLAIN LINK cawait-hook)
 
