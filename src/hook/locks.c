@@ -20,7 +20,7 @@ CO__DEFINE_NEXT(pthread_mutex_unlock)
 CO__DEFINE_NEXT(pthread_cond_signal)
 CO__DEFINE_NEXT(pthread_cond_broadcast)
 static inline __typeof__(&pthread_mutex_trylock) next_pthread_mutex_trylock(void);
-static inline __typeof__(&pthread_mutex_clocklock) next_pthread_mutex_clocklock(void);
+static inline __typeof__(&pthread_mutex_timedlock) next_pthread_mutex_timedlock(void);
 
 static int kind_of(pthread_mutex_t *mutex)
 {
@@ -84,15 +84,16 @@ static int try_lock(pthread_mutex_t *mutex)
 }
 
 /* Most locks that another thread holds are soon free. Blocking for those is faster, and spares the
- * callers that cannot bear a suspension, such as a malloc. */
+ * callers that cannot bear a suspension, such as a malloc. Not clocklock, which older
+ * ThreadSanitizers do not see. */
 static int lock_briefly(pthread_mutex_t *mutex)
 {
     struct timespec end;
-    clock_gettime(CLOCK_MONOTONIC, &end);
+    clock_gettime(CLOCK_REALTIME, &end);
     int64_t ns = co__nanoseconds(end) + BRIEF_NS;
     end = (struct timespec){ns / 1000000000, ns % 1000000000};
-    int result = next_pthread_mutex_clocklock()(mutex, CLOCK_MONOTONIC, &end);
-    return result == ETIMEDOUT || result == EINVAL ? EBUSY : note_hold(mutex, result);
+    int result = next_pthread_mutex_timedlock()(mutex, &end);
+    return result == ETIMEDOUT ? EBUSY : note_hold(mutex, result);
 }
 
 /* Callers take it for granted that locking works, so cancellation does not end this wait. */
