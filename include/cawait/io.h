@@ -54,7 +54,8 @@ CO__INLINE co_io_wait co_shutdown(co_io *io)
 }
 
 /* Closes and frees `io`. It is not a wait, so a defer can call it. Jobs still waiting on `io` get
- * -EBADF, unless their wait had already done something. Null does nothing.
+ * -EBADF, whatever their wait had done by then, and must not use `io` again. A wait that was
+ * cancelled first keeps its result. Null does nothing.
  *
  * The descriptor is closed on return, or, if another thread is waiting on it, just after. */
 CO_API void co_close(co_io *io);

@@ -439,12 +439,24 @@ bool co__io_suspend(struct co__io_call *call, co_handle waiter)
     return false;
 }
 
+/* Any other result would invite the waiter to go on using a co_io that is about to be freed. */
+static void tell_of_close(struct co__op *op)
+{
+    if (op->state != FINISHED || op->reason == -ECANCELED)
+        return;
+    if (op->call->type->undo)
+        op->call->type->undo(op);
+    op->call->result = -EBADF;
+}
+
 void co__io_release(struct co__io_call *call)
 {
     struct co__op *op = call->op;
     co_io *io = call->io;
     co_guard *guard = guard_of(op, io);
     co_guard_pass pass = co_guard_enter(guard); /* also waits for whoever woke us to let go */
+    if (io && co__unlikely(io->is_closed))
+        tell_of_close(op);
     if (io)
         leave_lane(op, io);
     leave(io, guard, pass);

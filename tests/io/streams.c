@@ -223,6 +223,45 @@ CO_TEST(closing_fails_every_waiter_and_the_next_socket_hears_nothing_old)
     co_close(old.near);
 }
 
+static co_task(ssize_t) read_then_close_both(co_io *own, co_io *other)
+{
+    char byte;
+    ssize_t count = co_await co_read(own, &byte, 1);
+    if (count != -EBADF) {
+        co_close(own);
+        co_close(other);
+    }
+    co_return count;
+}
+
+CO_TEST(a_reader_that_is_woken_but_has_not_run_still_learns_of_a_close)
+{
+    pair first = co_await make_pair(UNIX_SOCKET), second = co_await make_pair(UNIX_SOCKET);
+    co_job(ssize_t) one = co_spawn(read_then_close_both(first.far, second.far));
+    co_job(ssize_t) two = co_spawn(read_then_close_both(second.far, first.far));
+    co_await let_them_park();
+    CO_CHECK_EQ(write(co_io_fd(first.near), "x", 1) + write(co_io_fd(second.near), "x", 1), 2);
+    CO_CHECK_EQ(co_await one + co_await two, 1 - EBADF);
+    co_close(first.near);
+    co_close(second.near);
+}
+
+CO_TEST(a_writer_that_is_part_way_learns_of_a_close_unless_it_was_cancelled)
+{
+    static char bytes[8 * MEBIBYTE];
+    for (int is_cancelled = 0; is_cancelled < 2; is_cancelled++) {
+        pair ends = co_await make_pair(UNIX_SOCKET);
+        co_job(ssize_t) writer = co_spawn(co_write(ends.near, bytes, sizeof bytes));
+        co_await let_them_park();
+        if (is_cancelled)
+            co_cancel(writer);
+        co_close(ends.near);
+        ssize_t result = co_await writer;
+        CO_CHECK(is_cancelled ? result > 0 : result == -EBADF);
+        co_close(ends.far);
+    }
+}
+
 CO_TEST(the_peer_sees_the_end_as_soon_as_close_returns)
 {
     pair ends = co_await make_pair(UNIX_SOCKET);
