@@ -46,6 +46,9 @@ static struct co__context *job_around(const struct co__context *context)
 
 static struct co__locals *locals_of(const struct co__context *context)
 {
+    /* Finding the job takes a step for each scope and timeout around the caller. */
+    if (!__atomic_load_n(&co__locals_in_use, __ATOMIC_RELAXED))
+        return NULL;
     const struct co__context *job = job_around(context);
     return job && job->extras ? job->extras->locals : NULL;
 }

@@ -101,6 +101,23 @@ CO_TEST(cancellation_goes_down_any_depth_of_scopes)
     CO_CHECK_EQ(ended, DEEP);
 }
 
+static co_task(void) fork_and_descend(int depth, atomic_int *ended)
+{
+    co_scope (s) {
+        co_spawn_in(s, linger(ended));
+        if (depth > 1)
+            co_await fork_and_descend(depth - 1, ended);
+        co_scope_cancel(s);
+    }
+}
+
+CO_TEST(one_job_may_spawn_from_any_depth_of_scopes)
+{
+    atomic_int ended = 0;
+    co_await fork_and_descend(DEEP, &ended);
+    CO_CHECK_EQ(ended, DEEP);
+}
+
 CO_TRACKED_TEST(destruction_ends_any_depth_of_scopes_from_the_inside)
 {
     atomic_int ended = 0;
