@@ -5,6 +5,7 @@
 #include "listen.h"
 #include <http_parser.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/uio.h>
 
 #define BODY "Hello, world!\n"
@@ -101,6 +102,13 @@ static co_task(int) serve(co_io *listener, void *unused)
     while (!co_cancelled())
         if (co_await co_accept(listener, &client) == 0)
             co_detach(co_spawn(converse(client)));
+    /* Clients that are still queued may have sent their requests. Refuse only those after them. */
+    for (int i = 0; i < SOMAXCONN; i++) {
+        if (co_await co_shield(co_timeout(co_ms(0), co_accept(listener, &client))) != 0)
+            break;
+        co_detach(co_spawn(converse(client)));
+    }
+    shutdown(co_io_fd(listener), SHUT_RD);
     co_return 0;
 }
 

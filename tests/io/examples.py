@@ -113,6 +113,22 @@ def test_http_stops_after_the_requests_in_flight():
             assert http.wait(PATIENCE) == 0
 
 
+def test_http_answers_clients_that_are_queued_when_it_stops():
+    for threads in 1, 3:
+        with server("http", "--threads", threads) as http:
+            round_trip(http, REQUEST)
+            http.send_signal(signal.SIGSTOP)
+            clients = [connect(http) for _ in range(100)]
+            for client in clients:
+                client.sendall(REQUEST)
+            http.send_signal(signal.SIGTERM)
+            http.send_signal(signal.SIGCONT)
+            for client in clients:
+                with client:
+                    assert read_all(client).endswith(BODY)
+            assert http.wait(PATIENCE) == 0
+
+
 def test_a_bad_port_is_reported():
     with server("echo") as echo:
         for port in echo.port, "http", 70000:
