@@ -36,15 +36,18 @@ HEADERS = {
     "sync": "channel event future gate locks select sync waiter",
     "io": "file foreign io io_wait net process reader serve",
     "tls": "tls",
+    "hook": "hook",
 }
 
 KEYWORD = re.compile(
-    r"\b(co_(await|yield|yield_from|return|foreach|defer|throw|try|catch|scope|self)|CO_TEST)\b"
+    r"\b(co_(await|yield|yield_from|return|foreach|defer|throw|try|catch|scope|self)|CO_TEST|CO_TRACKED_TEST)\b"
 )
 # A file with one of these words in its path is read as for that target.
 TARGETS = {"windows": "x86_64-w64-mingw32", "bare_metal": "thumbv7m-none-eabi"}
 # The one error that cawait/editor.h makes on purpose.
 STAND_IN_ERROR = "invalid type 'struct co__opaque' to __real operator"
+# These test what only the translator accepts; docs/editors.md says what that is.
+BEYOND_STAND_INS = ("tests/language/", "tests/sched/awaiters.c")
 
 
 def having(files: list[Path], *suffixes: str) -> list[Path]:
@@ -61,12 +64,21 @@ def check_format(files: list[Path]) -> bool:
     return not sources or succeeds("clang-format", *mode, *sources)
 
 
+def uses_keywords(file: Path) -> bool:
+    """In itself or a header of its own, comments aside."""
+    text = re.sub(r"/\*.*?\*/", "", file.read_text(errors="replace"), flags=re.DOTALL)
+    names = re.findall(r'#include "(.*)"', text)
+    headers = [folder / name for name in names for folder in (file.parent, Path("bench/peers"))]
+    own = [header for header in headers if header.exists() and header.name != "test.h"]
+    return bool(KEYWORD.search(text)) or any(map(uses_keywords, own))
+
+
 def tidy_findings(file: Path) -> list[str]:
     """A file that only a test script compiles borrows the flags of a neighbour, plus these."""
     folders = ["include", "src", "tests/support", "bench/peers"]
     flags = [f"-I{Path(folder).resolve()}" for folder in folders]
     command = ["clang-tidy", "--quiet", "-p=build", str(file)]
-    if KEYWORD.search(file.read_text(errors="replace")):
+    if uses_keywords(file):
         flags.append("-DCAWAIT_EDITOR")
         command.append("--checks=-bugprone-infinite-loop")  # blind to assignments from awaits
     flags += [f"--target={target}" for word, target in TARGETS.items() if word in str(file)]
@@ -75,8 +87,8 @@ def tidy_findings(file: Path) -> list[str]:
     found = re.findall(r"^.*\b(?:error|warning): .*", run.stdout, re.MULTILINE)
     if run.returncode and not found:
         return [f"{file}: clang-tidy failed: {run.stderr}"]
-    # The tests of the language put awaits where the stand-ins cannot go; see docs/editors.md.
-    expected = "[clang-diagnostic-error]" if file.parent.name == "language" else STAND_IN_ERROR
+    is_beyond = str(file).startswith(BEYOND_STAND_INS)
+    expected = "[clang-diagnostic-error]" if is_beyond else STAND_IN_ERROR
     return [line for line in found if expected not in line]
 
 
@@ -115,7 +127,8 @@ def layer_faults(file: Path) -> Iterator[str]:
     for name in re.findall(r'^#\s*include\s*["<](?:\.\./)*(.*?)[">]', file.read_text(), re.MULTILINE):
         is_sibling = (file.parent / name).exists() and "/" not in name
         included = layer_of(f"{file.parent.name}/{name}" if is_sibling else name)
-        if name == "cawait.h" or included and included not in reachable(layer):
+        needed = {"io", "sync"} if name == "cawait.h" else {included or layer}
+        if not needed <= reachable(layer):
             yield f"includes {name}, which is not in or below the {layer} layer"
 
 

@@ -47,6 +47,7 @@ static inline bool take(int kind) { return at(kind) && advance(); }
 static inline void ascend(void) { parser.nesting--; }
 
 /* The Q_ constants are in the order of their keywords. */
+/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): only qualifiers come here */
 static inline unsigned qualifier_of(const Token *token) { return 1U << (token->kind - T_CONST); }
 
 /* parse_type.c */

@@ -241,7 +241,7 @@ static const char *spell(const Type *type, bool for_user, int depth)
     if (depth > MAX_TYPE_STEPS || (type->qualifiers & Q_OTHER && !for_user))
         return for_user ? "..." : NULL;
     if (type->alias &&
-        (for_user ? strncmp(type->alias->name->text, "co__", 4) : !type->alias->depth))
+        (for_user ? strncmp(type->alias->name->text, "co__", 4) != 0 : !type->alias->depth))
         return with_qualifiers(type->alias->name->text,
                                type->qualifiers & ~(unsigned)type->alias->type->qualifiers);
     if (type->alias && type->alias->is_pinned && !for_user)
