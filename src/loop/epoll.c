@@ -53,7 +53,7 @@ static int open_epoll(struct co__poller *poller)
     if (self->fd < 0)
         return -errno;
     struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.u64 = DOORBELL};
-    if (epoll_ctl(self->fd, EPOLL_CTL_ADD, poller->doorbell, &event) == 0)
+    if (poller->doorbell < 0 || epoll_ctl(self->fd, EPOLL_CTL_ADD, poller->doorbell, &event) == 0)
         return 0;
     int error = -errno;
     close(self->fd);

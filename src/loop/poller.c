@@ -13,7 +13,7 @@ static const struct co__backend *const backends[] = {
     &co__epoll,
 };
 
-int co__poller_open_backend(const struct co__backend *backend, struct co__poller **out)
+static int open_backend(const struct co__backend *backend, struct co__poller **out)
 {
     struct co__poller *poller = calloc(1, backend->size);
     if (!poller)
@@ -47,7 +47,7 @@ int co__poller_open(struct co__poller **poller)
     int error = -ENOSYS;
     for (size_t i = 0; error && i < sizeof backends / sizeof(void *); i++)
         if (!wanted || strcmp(wanted, backends[i]->name) == 0)
-            error = co__poller_open_backend(backends[i], poller);
+            error = open_backend(backends[i], poller);
     if (wanted && error && error != -ENOMEM && error != -EMFILE && error != -ENFILE)
         co__fatal("CAWAIT_BACKEND names no back end that works here; unset it, or try 'epoll'");
     return error;

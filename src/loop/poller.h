@@ -161,8 +161,6 @@ CO__INLINE int co__request_try(struct co__request *request)
 }
 
 /* For the back ends. */
-int co__poller_open_backend(const struct co__backend *backend, struct co__poller **poller);
-
 static inline void co__poller_answer(struct co__poller *poller, struct co__request *request,
                                      int answer)
 {

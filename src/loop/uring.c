@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <liburing.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -34,7 +35,8 @@ struct uring {
     struct co__poller poller;
     struct io_uring ring;
     /* A ring's poll always reports POLLRDHUP, so it cannot wait for room in a socket whose peer has
-     * half closed. Such a request moves to this epoll poller, made on demand. */
+     * half closed. Such a request moves to this epoll poller. It is made up front, since there may
+     * be no descriptor left by then. */
     struct co__poller *annex;
     bool hears_doorbell, hears_annex;
     int notifier; /* an eventfd for another loop to watch, or -1 */
@@ -67,9 +69,8 @@ static void listen_for_doorbell(struct uring *self)
     self->hears_doorbell = true;
 }
 
-static int open_uring(struct co__poller *poller)
+static int open_ring(struct uring *self)
 {
-    struct uring *self = state_of(poller);
     struct io_uring_params params = {
         .flags = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_CQSIZE |
                  IORING_SETUP_TASKRUN_FLAG | IORING_SETUP_SUBMIT_ALL,
@@ -87,14 +88,30 @@ static int open_uring(struct co__poller *poller)
     return submitted < 0 ? submitted : 0;
 }
 
+static int open_uring(struct co__poller *poller)
+{
+    struct uring *self = state_of(poller);
+    self->annex = calloc(1, co__epoll.size);
+    if (!self->annex)
+        return -ENOMEM;
+    self->annex->backend = &co__epoll;
+    self->annex->doorbell = -1;
+    int error = co__epoll.open(self->annex);
+    if (!error && (error = open_ring(self)))
+        co__epoll.close(self->annex);
+    if (error)
+        free(self->annex);
+    return error;
+}
+
 static void close_uring(struct co__poller *poller)
 {
     struct uring *self = state_of(poller);
     io_uring_queue_exit(&self->ring);
     if (self->notifier >= 0)
         close(self->notifier);
-    if (self->annex)
-        co__poller_close(self->annex);
+    co__epoll.close(self->annex);
+    free(self->annex);
 }
 
 static inline void track(struct uring *self, struct io_uring_sqe *entry,
@@ -152,9 +169,6 @@ static void listen_to_annex(struct uring *self)
 /* The annex has not been listening since the caller's EAGAIN, so it must look afresh. */
 static int move_to_annex(struct uring *self, struct co__request *request)
 {
-    int error = self->annex ? 0 : co__poller_open_backend(&co__epoll, &self->annex);
-    if (error)
-        return error;
     listen_to_annex(self);
     request->stage = IN_ANNEX;
     request->serial = 0;

@@ -148,6 +148,17 @@ CO_TEST(two_acceptors_each_get_a_connection)
     co_close(listener);
 }
 
+/* Gives the limit to put back. */
+static struct rlimit use_up_descriptors(void)
+{
+    struct rlimit before;
+    CO_CHECK_EQ(getrlimit(RLIMIT_NOFILE, &before), 0);
+    int lowest = open("/", O_PATH);
+    close(lowest);
+    CO_CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){lowest, before.rlim_max}), 0);
+    return before;
+}
+
 static co_task(int) count_failed_accepts(co_io *listener, co_io **io)
 {
     int failures = 0, error;
@@ -162,11 +173,7 @@ CO_TEST(accepting_without_descriptors_does_not_spin_and_recovers)
     pair served = co_await make_pair(TCP), late;
     co_io *listener = co_await listen_on_loopback();
     CO_CHECK_EQ(co_await co_connect(&late.near, address_of(listener)), 0);
-    struct rlimit before;
-    CO_CHECK_EQ(getrlimit(RLIMIT_NOFILE, &before), 0);
-    int lowest = dup(0);
-    close(lowest);
-    CO_CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){lowest, before.rlim_max}), 0);
+    struct rlimit before = use_up_descriptors();
 
     int64_t start = co_now();
     co_job(int) acceptor = co_spawn(count_failed_accepts(listener, &late.far));
@@ -180,6 +187,20 @@ CO_TEST(accepting_without_descriptors_does_not_spin_and_recovers)
     close_pair(served);
     close_pair(late);
     co_close(listener);
+}
+
+CO_TEST(a_half_closed_client_is_served_without_descriptors)
+{
+    enum { SIZE = 2 * MEBIBYTE };
+    pair ends = co_await make_pair(UNIX_SOCKET);
+    CO_CHECK_EQ(co_await co_shutdown(ends.far), 0);
+    struct rlimit before = use_up_descriptors();
+    co_job(void) writer = co_spawn(pour(ends.near, SIZE));
+    co_await let_them_park();
+    CO_CHECK_EQ(co_await drain(ends.far, 0), SIZE);
+    co_await writer;
+    CO_CHECK_EQ(setrlimit(RLIMIT_NOFILE, &before), 0);
+    co_close(ends.far);
 }
 
 CO_TEST(datagrams_keep_their_bounds_and_their_sender)
