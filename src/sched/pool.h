@@ -20,7 +20,7 @@ struct co__worker {
     struct co__shared_queue woken, pinned;
     _Alignas(64) co_pool *pool;
     unsigned picks; /* other workers read it, to tell whether this one is stuck */
-    unsigned next_victim, suspect_picks;
+    unsigned next_victim, suspect_picks, short_searches;
     struct co__worker *suspect; /* the one that it is checking for being stuck */
     bool is_searching;          /* counted in pool->idle */
     int asleep;                 /* a futex; written under the pool's guard */

@@ -12,7 +12,11 @@ enum {
     PAUSES = 32,
     /* A lone woken job is usually about to run where its data is, so it is left for a while. */
     GRACE_NS = 3000,
-    NAP_NS = 100000
+    NAP_NS = 100000,
+    /* A yield that takes this long gave the core to another program, which a sleeper would have
+     * pre-empted when woken. So many searches are then cut short. */
+    CROWDED_NS = 500000,
+    SHORT_SEARCHES = 1024
 };
 
 static size_t count_of(const struct co__shared_queue *queue)
@@ -187,6 +191,20 @@ static void stop_searching(struct co__worker *worker)
         co__pool_wake_one(pool);
 }
 
+/* The thread that will give us work may need this core. False if searching on would be unwise. */
+static bool offer_core(struct co__worker *worker)
+{
+    if (worker->short_searches) {
+        worker->short_searches--;
+        return false;
+    }
+    int64_t start = co__real_now();
+    sched_yield();
+    if (co__real_now() - start > CROWDED_NS)
+        worker->short_searches = SHORT_SEARCHES;
+    return true;
+}
+
 static co_handle search(struct co__worker *worker)
 {
     if (!worker->is_searching)
@@ -206,8 +224,8 @@ static co_handle search(struct co__worker *worker)
         }
         for (int i = 0; i < PAUSES && !count_of(&worker->pool->incoming); i++)
             co__relax();
-        if (round % 8 == 7)
-            sched_yield();
+        if (round % 8 == 7 && !offer_core(worker))
+            break;
     }
     return NULL;
 }

@@ -41,12 +41,19 @@ inline claim(count) {
 
 inline pop() { claim(1); if :: is_ours -> take(owners_tail) :: else fi }
 
+/* It does not look first, and backs off from a clash without the guard. */
+inline retract_quickly() {
+    set_tail(owners_tail - 1);
+    if :: head <= owners_tail -> take(owners_tail) :: else -> set_tail(owners_tail + 1) fi
+}
+
 active proctype owner() {
     byte pushed;
     bool is_ours;
     do
     :: pushed < FORKS -> slots[owners_tail] = pushed; pushed++; set_tail(owners_tail + 1)
     :: owners_tail > head -> pop()
+    :: owners_tail > 0 -> retract_quickly()
     :: owners_tail - head >= 2 ->
         claim(2);
         if
