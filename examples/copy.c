@@ -40,7 +40,8 @@ static co_task(int) copy(const char *source, const char *target)
     int error = co_await open_or_dup(&from, source, O_RDONLY, STDIN_FILENO);
     if (error || (error = co_await co_file_stat(from, &was)) || S_ISDIR(was.st_mode))
         co_return complain(source, error ? error : -EISDIR);
-    if (co_await co_stat(target, &is) == 0 && is.st_dev == was.st_dev && is.st_ino == was.st_ino)
+    error = strcmp(target, "-") == 0 ? fstat(STDOUT_FILENO, &is) : co_await co_stat(target, &is);
+    if (!error && S_ISREG(is.st_mode) && is.st_dev == was.st_dev && is.st_ino == was.st_ino)
         co_return complain("both name the same file", -EINVAL);
 
     error = co_await open_or_dup(&to, target, O_WRONLY | O_CREAT | O_TRUNC, STDOUT_FILENO);

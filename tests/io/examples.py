@@ -177,6 +177,14 @@ def test_copy_copies_files_and_pipes_and_reports_a_full_disk():
         assert subprocess.check_output([copy, second, "-"]) == data
 
 
+def test_copy_refuses_to_append_a_file_to_itself_but_not_a_device():
+    with tempfile.NamedTemporaryFile("ab") as file:
+        command = [EXAMPLES / "copy", file.name, "-"]
+        appending = subprocess.run(command, stdout=file, stderr=subprocess.PIPE)
+        assert appending.returncode == 1 and b"same file" in appending.stderr
+    run(EXAMPLES / "copy", "/dev/null", "/dev/null")
+
+
 def test_fetch_reports_each_url_and_gives_up_on_a_silent_server():
     with server("http") as http, socket.create_server(("127.0.0.1", 0)) as silent:
         good, bad = f"http://127.0.0.1:{http.port}", f"http://127.0.0.1:{silent.getsockname()[1]}/"
