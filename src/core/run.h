@@ -33,11 +33,12 @@ CO__INLINE bool co__is_root(const struct co__context *context)
     return !context || context->kind == CO__ROOT;
 }
 
-/* Is this one of the user's own coroutines, which a transfer to it brings into a job? */
+/* Is this one of the user's own coroutines, which a transfer to it may bring into a job? */
 CO__INLINE bool co__needs_host(co_handle frame)
 {
+    const struct co__context *context = frame->context;
     return frame->type->has_promise && frame->status == CO__SUSPENDED &&
-           co__is_root(frame->context);
+           (co__is_root(context) || context->kind == CO__GUEST);
 }
 
 /* The hook may give the frame away, so this is our last touch. */

@@ -179,12 +179,12 @@ static void orphan_guests(struct co__extras *extras)
         struct co__context *guest = co__member_of(extras->guests);
         co__link_remove(&guest->member);
         guest->listed = false;
+        __atomic_store_n(&guest->up.parent, NULL, __ATOMIC_RELAXED);
     }
 }
 
-void co__context_withdraw(struct co__context *context)
+void co__context_leave_lists(struct co__context *context)
 {
-    struct co__held held = co__hold_cancel_lock();
     if (context->postage)
         co__link_remove(&context->posted);
     context->postage = 0;
@@ -194,6 +194,12 @@ void co__context_withdraw(struct co__context *context)
     }
     if (context->extras)
         orphan_guests(context->extras);
+}
+
+void co__context_withdraw(struct co__context *context)
+{
+    struct co__held held = co__hold_cancel_lock();
+    co__context_leave_lists(context);
     co__let_go(held);
 }
 

@@ -143,6 +143,12 @@ void co__unlatch(co_handle frame, uint8_t new_flags);
 /* See struct co__runtime. */
 bool co__unqueue(co_handle frame);
 
+/* co__context_withdraw, for a caller that holds the cancel lock. */
+void co__context_leave_lists(struct co__context *context);
+
+/* Is a transfer from `host` to bring the frame, for which co__needs_host holds, below `host`? */
+bool co__guest_follows(co_handle frame, const struct co__context *host);
+
 /* Gives one of the user's own coroutines a context below `host`. Needs the cancel lock. */
 void co__guest_admit(co_handle frame, struct co__context *host);
 

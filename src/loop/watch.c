@@ -82,7 +82,7 @@ static void host_under_record(co_handle guest, struct co__context *context, stru
 {
     struct co__held cancel_lock = co__hold_cancel_lock();
     struct co__held stripe = co__hold_stripe(context);
-    if (!record->gone)
+    if (!record->gone && co__guest_follows(guest, context))
         co__guest_admit(guest, context);
     co__let_go(stripe);
     co__let_go(cancel_lock);
@@ -148,7 +148,7 @@ static co_handle suspend(co_handle frame)
 
 static void host(co_handle guest)
 {
-    if (co__is_root(co__thread.context))
+    if (co__is_root(co__thread.context) || !co__guest_follows(guest, co__thread.context))
         return;
     struct co__held cancel_lock = co__hold_cancel_lock();
     co__guest_admit(guest, co__thread.context);

@@ -256,6 +256,50 @@ CO_PLAIN_TEST(it_does_so_on_a_pool_too)
     co_pool_free(pool);
 }
 
+/* Hands control back with each value, as a hand-made asynchronous generator does. */
+static lazy sleep_on_demand(const co_duration *nap)
+{
+    lazy_promise *promise = co_promise(lazy_promise, co_self());
+    for (;;) {
+        promise->value = co_await co_sleep(*nap);
+        co_await (transfer){promise->awaiter};
+    }
+}
+
+static co_task(int) pull(lazy *source)
+{
+    lazy_promise *promise = co_promise(lazy_promise, source->handle);
+    promise->awaiter = co_self();
+    co_await (transfer){source->handle};
+    co_return promise->value;
+}
+
+static co_task(void) pull_with_and_without_timeouts(void)
+{
+    co_duration nap;
+    lazy source = sleep_on_demand(&nap);
+    for (int i = 0; i < 2; i++) {
+        nap = co_seconds(3600);
+        CO_CHECK_EQ(co_await co_timeout(co_ms(1), pull(&source)), -ETIMEDOUT);
+        nap = co_ms(1);
+        CO_CHECK_EQ(co_await co_timeout(co_seconds(3600), pull(&source)), 0);
+        CO_CHECK_EQ(co_await pull(&source), 0);
+    }
+    co_destroy(source.handle);
+}
+
+CO_TRACKED_TEST(a_timeout_on_a_hand_made_generator_covers_one_item)
+{
+    co_await pull_with_and_without_timeouts();
+}
+
+CO_PLAIN_TEST(it_covers_one_item_on_a_pool_too)
+{
+    co_pool *pool = co_pool_new(2);
+    co_wait(co_via(pool, pull_with_and_without_timeouts()));
+    co_pool_free(pool);
+}
+
 static lazy outlive(void)
 {
     lazy_promise *promise = co_promise(lazy_promise, co_self());
