@@ -14,7 +14,8 @@
 
 #include "interpose/next.h"
 #include "sched/fiber_job.h"
-#include <cawait.h>
+#include <cawait/foreign.h>
+#include <cawait/timers.h>
 #include <sys/socket.h>
 #include <time.h>
 

@@ -5,6 +5,7 @@
 
 #include "hook/hook.h"
 #include "loop/links.h"
+#include <cawait/event.h>
 
 /* A job's place in a queue. It is in one at most. */
 struct co__place_in_queue {
