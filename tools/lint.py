@@ -81,6 +81,7 @@ def tidy_findings(file: Path) -> list[str]:
     if uses_keywords(file):
         flags.append("-DCAWAIT_EDITOR")
         command.append("--checks=-bugprone-infinite-loop")  # blind to assignments from awaits
+    flags.append("-Qunused-arguments")  # another target has no use for some of the build's flags
     flags += [f"--target={target}" for word, target in TARGETS.items() if word in str(file)]
     command += [f"--extra-arg={flag}" for flag in flags]
     run = subprocess.run(command, capture_output=True, text=True, errors="replace")
