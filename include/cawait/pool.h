@@ -17,7 +17,8 @@ CO_API co_pool *co_pool_new(int threads);
 CO_API int co_pool_size(const co_pool *pool);
 
 /* Cancels the pool's jobs, and those that have moved to it, blocks until they have ended, and frees
- * it. Jobs that are not detached must still be awaited. Null does nothing.
+ * it. Jobs that are not detached must still be awaited. Coroutines that have no job are left
+ * suspended. Null does nothing, and nor does the child of a fork freeing its parent's pool.
  * Threads: any but the pool's own. */
 CO_API void co_pool_free(co_pool *pool);
 

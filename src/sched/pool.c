@@ -5,6 +5,7 @@
 #include "sched/job.h"
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static struct co__worker **place_of(co_pool *pool, const struct co__worker *worker)
 {
@@ -58,6 +59,31 @@ bool co__worker_sleep(struct co__worker *worker)
     return true;
 }
 
+/* A coroutine that has no job may outlive the pool where it began, and then be woken there. So a
+ * pool's struct, like a loop's, is kept for the next of its size. The list's stripe guards it. */
+static co_pool *spares;
+
+static void put_aside(co_pool *pool)
+{
+    struct co__held held = co__hold_stripe((void *)&spares);
+    pool->next_spare = spares;
+    spares = pool;
+    co__let_go(held);
+}
+
+static co_pool *take_spare(int threads)
+{
+    struct co__held held = co__hold_stripe((void *)&spares);
+    co_pool **place = &spares;
+    while (*place && (*place)->size != threads)
+        place = &(*place)->next_spare;
+    co_pool *pool = *place;
+    if (pool)
+        *place = pool->next_spare;
+    co__let_go(held);
+    return pool;
+}
+
 static void stop(co_pool *pool, int started)
 {
     struct co__held held = co__hold(&pool->guard);
@@ -70,7 +96,9 @@ static void stop(co_pool *pool, int started)
         pthread_join(pool->workers[i].thread, NULL);
     for (int i = 0; i < pool->size; i++)
         co__deque_free(&pool->workers[i].deque);
-    free(pool);
+    pool->stopping = false;
+    __atomic_store_n(&pool->idle, 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&pool->executor.closing, false, __ATOMIC_RELAXED);
 }
 
 static void init_worker(co_pool *pool, int index)
@@ -84,11 +112,8 @@ static void init_worker(co_pool *pool, int index)
     worker->own.spawns = &pool->executor;
 }
 
-co_pool *co_pool_new(int threads)
+static co_pool *allocate(int threads)
 {
-    threads = co__thread_count(threads);
-    if (threads < 0)
-        return NULL;
     co_pool *pool =
         aligned_alloc(_Alignof(co_pool), sizeof *pool + (size_t)threads * sizeof *pool->workers);
     if (!pool)
@@ -98,13 +123,30 @@ co_pool *co_pool_new(int threads)
     co__queue_init(&pool->urgent.frames);
     co__queue_init(&pool->incoming.frames);
     co__queue_init(&pool->background.frames);
+    return pool;
+}
+
+co_pool *co_pool_new(int threads)
+{
+    threads = co__thread_count(threads);
+    if (threads < 0)
+        return NULL;
+    co_pool *spare = take_spare(threads), *pool = spare ? spare : allocate(threads);
+    if (!pool)
+        return NULL;
     for (int i = 0; i < threads; i++)
         init_worker(pool, i);
-    pool->fenced = pool->workers->deque.fenced;
+    if (!spare)
+        pool->fenced = pool->workers->deque.fenced;
+    pool->process = getpid();
     for (int i = 0; i < threads; i++) {
         int error = co__thread_start(&pool->workers[i].thread, co__worker_main, &pool->workers[i]);
         if (error) {
             stop(pool, i);
+            if (spare)
+                put_aside(pool);
+            else
+                free(pool);
             errno = -error;
             return NULL;
         }
@@ -127,14 +169,17 @@ static bool has_drained(void *subject)
 
 void co_pool_free(co_pool *pool)
 {
-    if (!pool)
+    if (!pool || pool->process != getpid())
         return;
     struct co__worker *worker = co__thread.worker;
     if (worker && worker->pool == pool)
         co__fatal("co_pool_free on one of the pool's own threads");
+    if (co__thread.context && co__thread.context->home == &pool->executor)
+        co__fatal("co_pool_free inside one of the pool's own jobs");
     co_executor_cancel(&pool->executor);
     co__block_until(has_drained, pool);
     stop(pool, pool->size);
+    put_aside(pool);
 }
 
 void co__pin_to_thread(void)

@@ -8,6 +8,7 @@
 
 #include "sched/deque.h"
 #include <cawait/pool.h>
+#include <sys/types.h>
 
 struct co__shared_queue {
     _Alignas(64) co_guard guard;
@@ -35,7 +36,9 @@ enum { CO__SLEEPER = 1, CO__SEARCHER = 1 << 16 };
 struct co_pool {
     co_executor executor;
     int size;
-    bool fenced; /* as in each deque */
+    bool fenced;   /* as in each deque */
+    pid_t process; /* that has its threads */
+    co_pool *next_spare;
     struct co__shared_queue urgent, incoming, background;
     _Alignas(64) unsigned idle;
     _Alignas(64) co_guard guard; /* for `sleepers` and their count; taken after a queue's */

@@ -3,6 +3,7 @@
 #include "sched/cores.h"
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static atomic_int live, most_live;
@@ -162,6 +163,69 @@ CO_PLAIN_TEST(freeing_a_pool_cancels_and_awaits_its_jobs_and_visitors)
     co_cancel(kept);
     CO_CHECK_EQ(co_wait(kept) + co_wait(visitor), -2 * ECANCELED);
     CO_CHECK_EQ(co_test_live_frames(), 0);
+}
+
+static co_task(void) receive_one(co_chan(int) chan, co_event *done)
+{
+    co_await co_chan_recv(chan, NULL);
+    co_event_set(done);
+}
+
+static co_task(void) start_with_no_job(co_task(void) *task)
+{
+    co_resume(*task);
+    co_return;
+}
+
+CO_PLAIN_TEST(a_coroutine_with_no_job_may_be_woken_after_its_pool_is_freed)
+{
+    co_event done = {0};
+    co_chan(int) chan = co_chan_new(int, 0);
+    co_task(void) task = receive_one(chan, &done);
+    co_pool *pool = co_pool_new(2);
+    co_wait(co_via(pool, start_with_no_job(&task)));
+    co_pool_free(pool);
+    CO_CHECK_EQ(co_chan_try_send(chan, 1), 0);
+    CO_CHECK(!co_event_is_set(&done));
+
+    pool = co_pool_new(2);
+    CO_CHECK_EQ(co_wait(co_event_wait(&done)), 0);
+    CO_CHECK_EQ(co_wait(co_via(pool, give_after(1, 7))), 7);
+    co_pool_free(pool);
+    co_destroy(task);
+    co_chan_free(chan);
+}
+
+CO_PLAIN_TEST(the_child_of_a_fork_does_not_wait_for_its_parents_pool)
+{
+    static atomic_int ended;
+    int status;
+    co_pool *pool = co_pool_new(2);
+    co_detach(co_spawn_on(pool, linger(&ended)));
+    pid_t child = fork();
+    co_pool_free(pool);
+    if (child == 0)
+        _exit(40 + ended);
+    CO_CHECK_EQ(waitpid(child, &status, 0), child);
+    CO_CHECK(WIFEXITED(status) && WEXITSTATUS(status) == 40);
+    CO_CHECK_EQ(ended, 1);
+}
+
+static co_task(void) free_own_pool(co_pool *pool, co_loop *loop)
+{
+    co_await loop;
+    co_pool_free(pool);
+}
+
+static void free_a_pool_from_its_own_job(void)
+{
+    co_pool *pool = co_pool_new(1);
+    co_wait(co_via(pool, free_own_pool(pool, co_loop_current())));
+}
+
+CO_PLAIN_TEST(a_job_that_frees_its_own_pool_aborts_with_a_message)
+{
+    CO_CHECK_ABORTS("one of the pool's own jobs", free_a_pool_from_its_own_job());
 }
 
 static co_task(void) count_turns(co_priority priority, int *turns, int *left, int *ready)
