@@ -15,6 +15,8 @@ enum {
     /* When other threads answer this fast, sleeping and waking would cost more than waiting. */
     SPIN_NS = 20000,
     SLEEPS_AFTER_A_VAIN_SPIN = 64,
+    /* A draining loop that is never idle looks this often whether any of that work is a job. */
+    DRAIN_TURNS = 1024,
     FIRST_PATIENCE = 100000000,
     THREADS_FIELD = 18 /* of /proc/self/stat, after the name */
 };
@@ -185,17 +187,35 @@ static bool idle(co_loop *loop)
     return true;
 }
 
+/* A job that has not started is in no list, only in a queue. */
+static bool holds_new_job(const struct co__queue *queue)
+{
+    for (co_handle frame = queue->head; frame; frame = frame->link.next)
+        if (frame->status == CO__NEW && frame->parent)
+            return true;
+    return false;
+}
+
+static bool has_drained(co_loop *loop, unsigned turn)
+{
+    if (co__loop_has_ready(loop) &&
+        (turn % DRAIN_TURNS || holds_new_job(&loop->executor.ready) ||
+         holds_new_job(&loop->urgent) || holds_new_job(&loop->background)))
+        return false;
+    return !co_executor_has_jobs(&loop->executor);
+}
+
 bool co__loop_run(co_loop *loop, const uint8_t *done)
 {
-    for (;;) {
+    for (unsigned turn = 1;; turn++) {
         run_jobs(loop, done);
         if (co__flag(done))
             return true;
         co__loop_read_inbox(loop);
+        if (loop->is_draining && has_drained(loop, turn))
+            return true;
         if (co__loop_has_ready(loop))
             glance(loop);
-        else if (loop->is_draining && !co_executor_has_jobs(&loop->executor))
-            return true;
         else if (!idle(loop))
             return false;
         co__loop_read_inbox(loop);

@@ -113,6 +113,24 @@ CO_PLAIN_TEST(a_deadlock_is_reported_with_who_waits_where)
     CO_CHECK_ABORTS("job the janitor waits\n    in forgotten at ", co_run(wait_in_vain()));
 }
 
+static co_task(void) relay(int left, int *runs)
+{
+    ++*runs;
+    if (left > 1)
+        co_detach(co_spawn(relay(left - 1, runs)));
+    co_return;
+}
+
+CO_PLAIN_TEST(run_ends_with_its_jobs_though_a_coroutine_with_none_is_always_ready)
+{
+    int runs = 0;
+    co_task(void) task = pause_for_ever();
+    co_resume(task);
+    co_run(relay(2 * DEEP, &runs));
+    CO_CHECK_EQ(runs, 2 * DEEP);
+    co_destroy(task);
+}
+
 static co_task(void) count_turns(int *turns)
 {
     for (; co_await co_ms(1) == 0; ++*turns)
