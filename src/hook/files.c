@@ -115,7 +115,7 @@ ssize_t co__transfer_file(int fd, const struct iovec *parts, int count, bool wri
     ssize_t done = writing
                        ? write_all(&file, &rest)
                        : read_some(&file, parts, count, is_device ? read_deadline(fd) : CO__NEVER);
-    if (co__had_its_share() && !is_device)
+    if (!is_device && done >= (writing ? CO__BULK_BYTES : 1) && co__had_its_share())
         co__fiber_wait(NULL);
     return done;
 }

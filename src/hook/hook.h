@@ -109,12 +109,17 @@ int co__wait_until(co_task(int) wait, int64_t deadline);
 int co__wait_shielded(co_task(int) wait, int64_t deadline); /* from cancellation */
 int co__sleep_until(int64_t deadline);                      /* 0 once it has passed */
 
-/* Gives poll's revents, or those errors, or -EBADF if this thread closes `fd` meanwhile. */
+/* Gives poll's revents, or those errors, or -EBADF if `fd` is closed meanwhile. The second saves
+ * two system calls, and notices only a close that this thread makes through the C library. */
 int co__wait_ready(int fd, int events, int64_t deadline);
 int co__wait_ready_for(int fd, int events, co_duration limit);
 
 /* For what no event announces: sleeps a little longer each time. `*rounds` starts at 0. */
 int co__wait_a_little(unsigned *rounds, int64_t deadline);
+
+/* A shorter write that has room never gives way: signal handlers make those, and so does logging
+ * under a lock that we do not know of. */
+enum { CO__BULK_BYTES = 4096 };
 
 /* Has the job had its share of the thread? Then it should call co__fiber_wait(NULL). */
 static inline bool co__had_its_share(void) { return (co__thread.budget -= CO__COST_SYSCALL) < 0; }

@@ -203,7 +203,7 @@ ssize_t co__send(int fd, const struct msghdr *message, int flags)
             total += sent;
             more.msg_iovlen = co__rest_advance(&rest, (size_t)sent, &more.msg_iov);
             if (!more.msg_iovlen || total >= MOST_BYTES)
-                return give_way_after(total, fd, flags);
+                return total < CO__BULK_BYTES ? total : give_way_after(total, fd, flags);
             message = &more;
             flags = (flags | MSG_NOSIGNAL) & ~MSG_FASTOPEN;
             call.futile = 0;

@@ -2,6 +2,7 @@
  * aborting. */
 #include "hook/hook.h"
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { NS_PER_S = 1000000000, NS_PER_MS = 1000000, MOST_DOUBLINGS = 4, BUCKETS = 256 };
@@ -162,7 +163,14 @@ int co__wait_ready_for(int fd, int events, co_duration limit)
 
 int co__wait_ready(int fd, int events, int64_t deadline)
 {
-    return co__wait_ready_for(fd, events, left_until(deadline));
+    struct stat before, after;
+    if (fstat(fd, &before) != 0)
+        return -errno;
+    int result = co__wait_ready_for(fd, events, left_until(deadline));
+    if (result > 0 &&
+        (fstat(fd, &after) != 0 || after.st_ino != before.st_ino || after.st_dev != before.st_dev))
+        return -EBADF;
+    return result;
 }
 
 /* The child of a vfork shares our memory, but closes only its own copy. */
@@ -179,12 +187,43 @@ __attribute__((noinline)) static void interrupt_watchers(int fd)
     }
 }
 
-CO__DEFINE_NEXT(close)
-
-CO__EXPORT int close(int fd)
+static void note_closing(int fd)
 {
     if (watchers[(unsigned)fd % BUCKETS])
         interrupt_watchers(fd);
     co__streaks_doubt();
+}
+
+CO__DEFINE_NEXT(close)
+CO__DEFINE_NEXT(fclose)
+CO__DEFINE_NEXT(dup2)
+CO__DEFINE_NEXT(dup3)
+
+CO__EXPORT int close(int fd)
+{
+    note_closing(fd);
     return next_close()(fd);
+}
+
+CO__EXPORT int fclose(FILE *stream)
+{
+    int errno_before = errno;
+    note_closing(fileno(stream));
+    errno = errno_before;
+    return next_fclose()(stream);
+}
+
+/* These close `to` only if they succeed. */
+static int after_replacing(int result, int from, int to)
+{
+    if (result >= 0 && from != to)
+        note_closing(to);
+    return result;
+}
+
+CO__EXPORT int dup2(int from, int to) { return after_replacing(next_dup2()(from, to), from, to); }
+
+CO__EXPORT int dup3(int from, int to, int flags)
+{
+    return after_replacing(next_dup3()(from, to, flags), from, to);
 }

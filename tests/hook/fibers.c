@@ -7,7 +7,9 @@
 #include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -137,24 +139,38 @@ CO_PLAIN_TEST(a_fiber_that_never_has_to_wait_still_gives_way)
     }
 }
 
-static void *close_and_reuse(void *unused)
+enum { BY_CLOSE, BY_FCLOSE, BY_DUP2, BY_RAW_CALL };
+
+static void close_and_reuse(int way)
 {
-    close(ends[0]);
+    int old[2] = {ends[0], ends[1]};
+    if (way == BY_CLOSE)
+        close(ends[0]);
+    else if (way == BY_FCLOSE)
+        fclose(fdopen(ends[0], "r"));
+    else if (way == BY_RAW_CALL)
+        syscall(SYS_close, ends[0]);
     open_ends();
-    CO_CHECK_EQ(write(ends[1], "x", 1), 1);
-    return unused;
+    if (way == BY_DUP2)
+        ends[0] = dup2(ends[0], old[0]);
+    CO_CHECK_EQ(ends[0], old[0]);
+    close(old[1]);
 }
 
-CO_PLAIN_TEST(closing_a_descriptor_ends_the_waits_on_it)
+CO_PLAIN_TEST(a_waiter_never_reads_the_next_file_to_get_its_number)
 {
-    open_ends();
-    int number = ends[0];
-    co_job(void *) first = start(block_in, 0);
-    co_job(void *) second = start(block_in, 0);
-    co_wait(co_spawn_fiber(close_and_reuse, NULL, 0));
-    CO_CHECK_EQ(co_wait(first), -EBADF);
-    CO_CHECK_EQ(co_wait(second), -EBADF);
-    CO_CHECK(ends[0] == number && read(ends[0], buffer, 1) == 1);
+    for (int way = BY_CLOSE; way <= BY_RAW_CALL; way++) {
+        open_ends();
+        co_job(void *) first = start(block_in, 0);
+        co_job(void *) second = start(block_in, 0);
+        co_wait(co_ms(1));
+        close_and_reuse(way);
+        co_job(void *) rightful = start(block_in, 0);
+        CO_CHECK_EQ(write(ends[1], "x", 1), 1);
+        CO_CHECK_EQ(co_wait(first), -EBADF);
+        CO_CHECK_EQ(co_wait(second), -EBADF);
+        CO_CHECK_EQ(co_wait(rightful), 1);
+    }
 }
 
 static int turns;
@@ -163,6 +179,24 @@ static void *count_turn(void *unused)
 {
     turns++;
     return unused;
+}
+
+static void *log_often(void *unused)
+{
+    co_detach(co_spawn_fiber(count_turn, NULL, 0));
+    for (int i = 0; i < 1000; i++)
+        CO_CHECK(write(ends[1], "x", 1) == 1 && syscall(SYS_read, ends[0], buffer, 1) == 1);
+    CO_CHECK_EQ(turns, 0);
+    return unused;
+}
+
+CO_PLAIN_TEST(a_short_write_that_has_room_never_suspends)
+{
+    open_ends();
+    co_run(co_spawn_fiber(log_often, NULL, 0));
+    turns = 0;
+    CO_CHECK_EQ(pipe(ends), 0);
+    co_run(co_spawn_fiber(log_often, NULL, 0));
 }
 
 static void *sleep_both_ways(void *unused)
