@@ -83,6 +83,7 @@ CO__INLINE void co__job_free(struct co__job *job)
 typedef struct co_move_wait {
     co_task(int) (*as_task)(const void *wait);
     co_executor *executor;
+    co_handle mover;
     int result;
 } co_move_wait;
 
@@ -90,12 +91,13 @@ CO_API co_task(int) co__move_as_task(const void *wait);
 
 CO__INLINE co_move_wait co__move_to(co_executor *executor)
 {
-    co_move_wait wait = {co__move_as_task, executor, 0};
+    co_move_wait wait = {co__move_as_task, executor, NULL, 0};
     return wait;
 }
 
 CO__INLINE bool co_move_wait_await_ready(co_move_wait *wait) { return (void)wait, false; }
 CO_API bool co_move_wait_await_suspend(co_move_wait *wait, co_handle handle);
+CO_API void co_move_wait_await_abandon(co_move_wait *wait);
 CO__INLINE int co_move_wait_await_resume(co_move_wait *wait) { return wait->result; }
 
 /* Keeps the running job on this thread from now on, as a fiber needs. */

@@ -119,6 +119,9 @@ void co__job_destroy(struct co__job *job);
 /* Blocks the thread until is_over(subject), for calls that cannot suspend. */
 void co__block_until(bool (*is_over)(void *), void *subject);
 
+/* For an await_abandon: blocks until a co_wake that is sure to come has let go of the frame. */
+void co__block_until_woken(co_handle frame);
+
 /* Cancels the jobs of this thread's loop, and runs it until they have ended. */
 void co__loop_drain(co_loop *loop);
 

@@ -34,7 +34,11 @@ void co_job_wait_await_cancel(co_job_wait *wait) { co__context_cancel(&wait->job
 bool co__job_is_at_rest(const struct co__job *job)
 {
     const struct co__context *context = &job->context;
-    return co__at_home(context) && context->executor == context->home;
+    if (!co__at_home(context) ||
+        __atomic_load_n(&context->executor, __ATOMIC_ACQUIRE) != context->home)
+        return false;
+    co__note_acquire((void *)context);
+    return true;
 }
 
 static struct co__job *first_job_in_scopes(struct co__job *job)
@@ -119,6 +123,8 @@ static bool has_been_woken(void *subject)
     return true;
 }
 
+void co__block_until_woken(co_handle frame) { co__block_until(has_been_woken, frame); }
+
 void co__job_abandon(struct co__job *job, co_handle joiner)
 {
     bool finished = co__job_has_finished(job);
@@ -131,7 +137,7 @@ void co__job_abandon(struct co__job *job, co_handle joiner)
     if (!finished)
         co__context_cancel(&job->context);
     if (joiner)
-        co__block_until(has_been_woken, joiner);
+        co__block_until_woken(joiner);
     else if (!finished)
         co__block_until(has_finished, job);
     co_handle task = job->task;

@@ -22,8 +22,10 @@ void co__context_move(struct co__context *context, co_executor *executor)
             return;
         }
     }
-    if (context->kind != CO__ROOT)
-        context->executor = executor;
+    if (context->kind == CO__ROOT)
+        return;
+    co__note_release(context);
+    __atomic_store_n(&context->executor, executor, __ATOMIC_RELEASE); /* for co__job_is_at_rest */
 }
 
 static bool begin_visit(struct co__context *job, co_executor *executor)
@@ -49,6 +51,7 @@ bool co_move_wait_await_suspend(co_move_wait *wait, co_handle handle)
 {
     if (!wait->executor)
         co__fatal("moved to a null executor");
+    wait->mover = handle;
     if (co__is_root(handle->context)) {
         handle->context = &wait->executor->root;
     } else {
@@ -63,4 +66,7 @@ bool co_move_wait_await_suspend(co_move_wait *wait, co_handle handle)
     return true;
 }
 
-CO__DEFINE_AS_TASK(co__move_as_task, co_move_wait, int, NULL, NULL, NULL);
+/* A job on its way home counts as being there just before the thread that it left wakes it. */
+void co_move_wait_await_abandon(co_move_wait *wait) { co__block_until_woken(wait->mover); }
+
+CO__DEFINE_AS_TASK(co__move_as_task, co_move_wait, int, NULL, co_move_wait_await_abandon, NULL);

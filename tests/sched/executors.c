@@ -201,3 +201,34 @@ CO_PLAIN_TEST(jobs_timers_channels_and_locks_work_on_an_executor_of_ones_own)
     CO_CHECK_EQ(ended, 1);
     CO_CHECK_EQ(co_test_live_frames(), 0);
 }
+
+static co_task(void) commute(co_pool *pool, co_loop *loop, atomic_int *trips, atomic_int *ended)
+{
+    co_defer atomic_fetch_add(ended, 1);
+    co_await pool;
+    atomic_fetch_add_explicit(trips, 1, memory_order_relaxed);
+    co_await loop;
+    co_await co_forever();
+}
+
+static co_task(void) in_a_scope(co_task(void) task)
+{
+    co_scope (s) {
+        co_spawn_in(s, task);
+    }
+}
+
+CO_PLAIN_TEST(a_job_may_be_destroyed_on_its_way_home)
+{
+    static atomic_int trips, ended;
+    co_pool *pool = co_pool_new(1);
+    for (int i = 1; i <= 20; i++) {
+        co_task(void) task = in_a_scope(commute(pool, co_loop_current(), &trips, &ended));
+        co_resume(task);
+        while (atomic_load_explicit(&trips, memory_order_relaxed) < i)
+            co_wait(co_pause());
+        co_destroy(task);
+        CO_CHECK_EQ(ended, i);
+    }
+    co_pool_free(pool);
+}
