@@ -7,6 +7,7 @@ get_property(libraries GLOBAL PROPERTY CAWAIT_LIBRARIES)
 install(TARGETS ${libraries} cawait-runtime EXPORT cawait
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES share/cawait-gdb.py DESTINATION "${CMAKE_INSTALL_DATADIR}/cawait")
 
 if(TARGET cawait::command)
     set_target_properties(cawait-command PROPERTIES EXPORT_NAME command)

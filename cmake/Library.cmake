@@ -75,6 +75,10 @@ endif()
 # A debugger steps over what has no debug information, and so stays in the user's coroutine.
 set_source_files_properties(src/core/outlined.c PROPERTIES COMPILE_OPTIONS -g0)
 
+set(gdb_script "${cawait_SOURCE_DIR}/share/cawait-gdb.py")
+set_source_files_properties(src/sched/report.c PROPERTIES OBJECT_DEPENDS "${gdb_script}"
+                            COMPILE_DEFINITIONS "CO_GDB_SCRIPT=\"${gdb_script}\"")
+
 cawait_add_library(cawait SOURCES ${sources} LINK ${CAWAIT_LINK_FLAGS})
 
 # cawait::runtime is the form of libcawait that leaves a process with just one, as the command

@@ -3,6 +3,7 @@
 #define CAWAIT_H
 
 #include "cawait/core.h"
+#include "cawait/debug.h"
 #include "cawait/duration.h"
 #include "cawait/executor.h"
 #include "cawait/fiber.h"

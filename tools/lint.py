@@ -31,7 +31,7 @@ BELOW: dict[str, list[str]] = {
 HEADERS = {
     "core": "bridge context core editor frame generic lowered sequence types",
     "fiber": "fiber jump",
-    "loop": "duration executor guard locals loop",
+    "loop": "debug duration executor guard locals loop",
     "sched": "fiber_job gather job pool scope testing timers wait",
     "sync": "channel event future gate locks select sync waiter",
     "io": "file foreign io io_wait net process reader serve",

@@ -59,6 +59,12 @@ struct co__context {
     struct co__link posted; /* in a list of contexts that cancellation has yet to visit */
 };
 
+/* A job owns its task, and is its parent. */
+struct co__job {
+    struct co__context context;
+    co_handle task;
+};
+
 /* A context with jobs below it. */
 struct co__group {
     struct co__context context;

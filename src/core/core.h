@@ -19,6 +19,15 @@ static inline co_handle co__innermost(co_handle frame)
     return frame;
 }
 
+/* A program under AddressSanitizer may link a library built without it. This has the sanitizer
+ * check a handle that the user gave us. */
+#ifdef __linux__
+CO_API __attribute__((weak)) void __asan_load1(void *address);
+#define co__check_alive(frame) (co__unlikely(__asan_load1) ? __asan_load1(frame) : (void)0)
+#else
+#define co__check_alive(frame) ((void)0)
+#endif
+
 /* The parent that co_start gives a task. */
 extern CO_API const struct co__type co__callback_type;
 

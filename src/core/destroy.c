@@ -54,6 +54,7 @@ void co__destroy(co_handle frame)
 {
     if (!frame)
         return;
+    co__check_alive(frame);
     if (frame->parent && frame->status != CO__DONE) {
         if (frame->parent->type != &co__callback_type)
             co__fatal("destroyed a coroutine that another is waiting for; destroy the outermost");

@@ -22,6 +22,7 @@ co_handle co_noop(void) { return &noop; }
 
 co_handle co__stand_in(co_handle frame)
 {
+    co__check_alive(frame);
     if (frame->flags & CO__QUEUED)
         co__fatal("resumed a coroutine that is already queued to run");
     switch (frame->status) {
@@ -62,6 +63,7 @@ co_handle co__enter_started(co_handle child)
 {
     if (!child)
         co__fatal("awaited a null task; a task can be awaited only once");
+    co__check_alive(child);
     if (child->status == CO__RUNNING || (child->status != CO__DONE && child->parent))
         co__fatal("awaited a task that is running or already has a waiter");
     if (child->status != CO__DONE && co__runtime)

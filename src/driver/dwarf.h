@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 enum {
+    DW_TAG_label = 0x0a,
     DW_TAG_pointer_type = 0x0f,
     DW_TAG_variable = 0x34,
     DW_TAG_volatile_type = 0x35,

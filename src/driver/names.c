@@ -158,7 +158,9 @@ static void edit_locals(struct editor *editor)
     struct entry entry = {.end = editor->unit.first_entry};
     for (int depth = 0; read_entry(&editor->unit, entry.end, &entry);) {
         depth += entry.tag ? entry.has_children : -1;
-        if (entry.tag != DW_TAG_variable || entry.has_children || depth < 2)
+        /* gdb lists a label that has no code as a variable. */
+        if ((entry.tag != DW_TAG_variable && entry.tag != DW_TAG_label) || entry.has_children ||
+            depth < 2)
             continue;
         const char *name = name_of_entry(&editor->unit, &entry);
         if (is_view(role_of(name)))

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { CACHE_LINE = 64, SIGNAL_FRAME = 16 * 1024, LONGEST_FRAME = 1 << 30 };
+enum { SIGNAL_FRAME = 16 * 1024, LONGEST_FRAME = 1 << 30 };
 
 #define CANARY ((uintptr_t)0x6b63617473206f63)
 
@@ -51,7 +51,7 @@ CO__INLINE co_fiber *build_on(struct co__stack *stack, struct co__fiber_thread *
             co__stack_put(&thread->stacks, stack);
         return NULL;
     }
-    co_fiber *fiber = (co_fiber *)align_down((char *)stack - sizeof *fiber, CACHE_LINE);
+    co_fiber *fiber = co__fiber_on(stack);
     co__frame_init(&fiber->frame, &fiber_type, CO__NEW);
     fiber->plain_on = UINTPTR_MAX;
     fiber->thread = 0;

@@ -26,6 +26,15 @@ struct co__fiber_thread {
     struct co__fiber_tools own_stack; /* the thread's */
 };
 
+enum { CO__FIBER_ALIGN = 64 }; /* a cache line */
+
+/* Where the fiber that has this stack is. */
+static inline co_fiber *co__fiber_on(struct co__stack *stack)
+{
+    char *highest = (char *)stack - sizeof(co_fiber);
+    return (co_fiber *)(highest - (uintptr_t)highest % CO__FIBER_ALIGN);
+}
+
 /* thread.c */
 
 /* Null when out of memory. */

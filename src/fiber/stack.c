@@ -11,7 +11,6 @@
 #include <stdlib.h>
 
 enum {
-    CHUNK_SLOTS = 64,
     CHUNK_BYTES = 64 << 20, /* fewer slots where they would exceed this */
     WARM_BYTES = 16 << 20,  /* of stacks that a cache keeps as they are, for each size */
     TRIM_BYTES = 2 << 20,   /* of those beyond, that are trimmed at a time */
@@ -20,18 +19,10 @@ enum {
     COLOURS = 29
 };
 
-struct co__chunk {
-    char *base;
-    uint64_t free; /* a bit for each slot */
-    unsigned slots;
-    unsigned guarded;               /* slots are taken lowest first, and guarded on first use */
-    unsigned mappings;              /* that those guards cost */
-    struct co__chunk *next, **link; /* while it has a free slot */
-};
-
 /* Under co__fibers_lock, as are the chunks. */
 static struct co__chunk *with_room[CO__STACK_CLASSES];
 static unsigned next_colour;
+struct co__link *co__chunks;
 
 static size_t class_size(unsigned size_class) { return (size_t)CO__SMALLEST_STACK << size_class; }
 
@@ -45,6 +36,11 @@ static unsigned class_of(size_t size)
 static size_t usable_size(unsigned size_class) { return class_size(size_class) + co__page_size(); }
 static size_t slot_size(unsigned size_class) { return CO__GUARD_SIZE + usable_size(size_class); }
 static uint64_t all_slots(const struct co__chunk *chunk) { return ~0ULL >> (64 - chunk->slots); }
+
+static size_t slot_of(const struct co__stack *stack)
+{
+    return (size_t)(stack->low - stack->chunk->base) / slot_size(stack->size_class);
+}
 
 static void list_chunk(struct co__chunk *chunk, unsigned size_class)
 {
@@ -68,7 +64,7 @@ static struct co__chunk *new_chunk(unsigned size_class)
     if (!chunk)
         return NULL;
     size_t fit = CHUNK_BYTES / slot_size(size_class);
-    chunk->slots = fit > CHUNK_SLOTS ? CHUNK_SLOTS : fit ? (unsigned)fit : 1;
+    chunk->slots = fit > CO__CHUNK_SLOTS ? CO__CHUNK_SLOTS : fit ? (unsigned)fit : 1;
     chunk->free = all_slots(chunk);
     chunk->base = co__pages_reserve(chunk->slots * slot_size(size_class));
     if (!chunk->base) {
@@ -76,6 +72,7 @@ static struct co__chunk *new_chunk(unsigned size_class)
         return NULL;
     }
     list_chunk(chunk, size_class);
+    co__link_insert(&co__chunks, &chunk->among_all);
     return chunk;
 }
 
@@ -84,6 +81,7 @@ static void free_chunk_if_unused(struct co__chunk *chunk, unsigned size_class)
     if (chunk->free != all_slots(chunk))
         return;
     unlist_chunk(chunk);
+    co__link_remove(&chunk->among_all);
     co__pages_release(chunk->base, chunk->slots * slot_size(size_class), chunk->mappings);
     free(chunk);
 }
@@ -133,13 +131,15 @@ __attribute__((noinline)) static struct co__stack *get_clean(unsigned size_class
     /* Tops at the same offset in their pages would all compete for the same few cache sets. */
     struct co__stack *stack = (void *)(low + usable_size(size_class) - (colour + 1) * CACHE_LINE);
     *stack = (struct co__stack){.low = low, .chunk = chunk, .size_class = size_class};
+    chunk->stacks[slot_of(stack)] = stack;
     return stack;
 }
 
 __attribute__((noinline)) static void give_back(struct co__stack stack)
 {
     co__pages_discard(stack.low, usable_size(stack.size_class));
-    size_t slot = (size_t)(stack.low - stack.chunk->base) / slot_size(stack.size_class);
+    size_t slot = slot_of(&stack);
+    stack.chunk->stacks[slot] = NULL;
     co__fibers_lock();
     if (!stack.chunk->free)
         list_chunk(stack.chunk, stack.size_class);

@@ -2,27 +2,18 @@
  *
  * Values live in an array that never changes once made, so a spawn shares its parent's by counting
  * a reference, and setting one makes a new array. The name is a value under a key of our own. */
+#include "loop/locals.h"
 #include "loop/context.h"
 #include <cawait/locals.h>
 #include <errno.h>
 
-struct entry {
-    const void *key;
-    void *value;
-};
-
-struct co__locals {
-    size_t references, count;
-    struct entry entries[];
-};
-
 bool co__locals_in_use;
 
-static const char name_key;
+const char co__name_key;
 
 static size_t size_for(size_t count)
 {
-    return sizeof(struct co__locals) + count * sizeof(struct entry);
+    return sizeof(struct co__locals) + count * sizeof(struct co__local);
 }
 
 void co__locals_release(struct co__locals *locals)
@@ -98,7 +89,7 @@ int co_local_set(const void *key, void *value)
     locals->count = count;
     for (size_t i = 0; i < kept; i++)
         locals->entries[i] = old->entries[i];
-    locals->entries[index] = (struct entry){key, value};
+    locals->entries[index] = (struct co__local){key, value};
     job->extras->locals = locals;
     co__locals_release(old);
     if (!__atomic_load_n(&co__locals_in_use, __ATOMIC_RELAXED))
@@ -106,9 +97,12 @@ int co_local_set(const void *key, void *value)
     return 0;
 }
 
-int co_set_name(const char *name) { return co_local_set(&name_key, (void *)name); }
+int co_set_name(const char *name) { return co_local_set(&co__name_key, (void *)name); }
 
-const char *co__context_name(const struct co__context *context) { return get(context, &name_key); }
+const char *co__context_name(const struct co__context *context)
+{
+    return get(context, &co__name_key);
+}
 
 const char *co_name(void) { return co__context_name(co__thread.context); }
 

@@ -1,4 +1,5 @@
 /* loop.c: a loop's life: made on first use, emptied by a fork, and put aside at thread exit. */
+#include "loop/census.h"
 #include "loop/context.h"
 #include "loop/dispatch.h"
 #include <stdlib.h>
@@ -49,6 +50,7 @@ static void on_thread_exit(void *value)
 {
     co_loop *loop = value;
     struct co__poller *poller = loop->poller;
+    co__census_remove(&co__threads, &co__thread);
     set_poller(loop, NULL);
     if (poller)
         co__poller_close(poller);
@@ -113,6 +115,7 @@ static co_loop *init(co_loop *loop)
     loop->quota = FIRST_QUOTA;
     empty_queues(loop);
     co__ring_init(&loop->fresh);
+    co__census_add(&co__executors, &loop->executor);
     return loop;
 }
 
@@ -139,6 +142,7 @@ co_loop *co__loop_current(void)
     co_loop *loop = obtain();
     __atomic_store_n(&loop->is_dead, false, __ATOMIC_RELAXED);
     pthread_setspecific(exit_key, loop);
+    co__census_add(&co__threads, &co__thread);
     co__thread.loop = loop;
     if (!co__thread.root_context)
         co__thread.root_context = &loop->executor.root;

@@ -1,5 +1,6 @@
 /* ready.c: a loop's queues of jobs that can run, and the inbox through which other threads add. */
 #include "loop/dispatch.h"
+#include "loop/trace.h"
 
 /* Of this many picks, normal jobs get at least a quarter, and background jobs at least one. */
 enum { ROUND = 16, NORMAL_EVERY = 4, SHUFFLE_WINDOW = 64 };
@@ -98,7 +99,8 @@ co_handle co__loop_choose(co_loop *loop)
         queue = normal;
     if (!queue->head || (pick == 0 && loop->background.head))
         queue = &loop->background;
-    if (!loop->urgent.head && !loop->background.head && !loop->shuffle && !loop->observe) {
+    if (!loop->urgent.head && !loop->background.head && !loop->shuffle && !loop->observe &&
+        !co__is_tracing()) {
         loop->choosy = false;
         loop->picks = 0;
     }

@@ -1,6 +1,7 @@
 /* turn.c: runs a loop. Each turn runs some jobs, then looks at the inbox, the clock and the kernel,
  * and sleeps there if nothing is ready. */
 #include "loop/dispatch.h"
+#include "loop/trace.h"
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +25,8 @@ enum {
 static void run_jobs(co_loop *loop, const uint8_t *done)
 {
     struct co__caller caller = co__dispatch_begin();
+    if (co__is_tracing())
+        loop->choosy = true;
     for (unsigned left = loop->quota; left && !co__flag(done); left--) {
         bool choosy = loop->choosy;
         co_handle frame =
@@ -32,7 +35,7 @@ static void run_jobs(co_loop *loop, const uint8_t *done)
             break;
         if (co__unlikely(choosy) && loop->observe)
             loop->observe(loop, frame);
-        co__dispatch(frame);
+        co__unlikely(choosy) && co__is_tracing() ? co__dispatch_traced(frame) : co__dispatch(frame);
     }
     if (loop->observe)
         loop->observe(loop, NULL);

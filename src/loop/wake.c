@@ -1,6 +1,7 @@
 /* wake.c: queues coroutines on executors, and runs what comes off the queues. */
 #include "loop/context.h"
 #include "loop/dispatch.h"
+#include "loop/trace.h"
 
 enum { SHORT_QUEUE = 32 };
 
@@ -123,7 +124,7 @@ void co_executor_run(co_handle handle)
     if (handle->status != CO__UNWINDING)
         co__thread.root_context = &handle->context->executor->spawns->root;
     struct co__caller caller = co__dispatch_begin();
-    co__dispatch(handle);
+    co__is_tracing() ? co__dispatch_traced(handle) : co__dispatch(handle);
     co__dispatch_end(caller);
     co_loop *loop = co__thread.loop;
     co__thread.root_context = root || !loop ? root : &loop->executor.root;

@@ -1,6 +1,7 @@
 /* pool.c: starts and stops a pool's workers, and puts them to sleep and wakes them.
  *
  * tests/models/sleep.pml checks that no wake-up is lost. */
+#include "loop/census.h"
 #include "sched/cores.h"
 #include "sched/job.h"
 #include <errno.h>
@@ -151,6 +152,7 @@ co_pool *co_pool_new(int threads)
             return NULL;
         }
     }
+    co__census_add(&co__executors, &pool->executor);
     return pool;
 }
 
@@ -178,6 +180,7 @@ void co_pool_free(co_pool *pool)
         co__fatal("co_pool_free inside one of the pool's own jobs");
     co_executor_cancel(&pool->executor);
     co__block_until(has_drained, pool);
+    co__census_remove(&co__executors, &pool->executor);
     stop(pool, pool->size);
     put_aside(pool);
 }

@@ -1,4 +1,5 @@
 /* run.c: co_run and co_wait, which run this thread's loop until a task is done. */
+#include "loop/trace.h"
 #include "sched/fiber_job.h"
 #include "sched/job.h"
 
@@ -21,7 +22,7 @@ static void run_as_job(co_loop *loop, co_handle task)
     co__link_insert(&loop->executor.jobs, &job.context.member);
     struct co__caller caller = co__dispatch_begin();
     task->flags = CO__QUEUED;
-    co__dispatch(task);
+    co__is_tracing() ? co__dispatch_traced(task) : co__dispatch(task);
     co__dispatch_end(caller);
     if (!job.context.finished)
         run_loop(loop, &job.context.finished);

@@ -1,16 +1,17 @@
 /* watchdog.c: a thread that names the job that will not give up a loop's thread. */
+#include "loop/inspect.h"
 #include "sched/job.h"
 #include <cawait/testing.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { NAME_SIZE = 64, LOOKS = 4 /* in each `limit` */ };
+enum { LOOKS = 4 /* in each `limit` */ };
 
 struct watchdog {
-    co_guard guard;       /* for the next two */
-    int64_t since;        /* when the running job began; 0 if none is running, or it is reported */
-    char name[NAME_SIZE]; /* a copy, since the job may end while it is being reported */
+    co_guard guard; /* for the next two */
+    int64_t since;  /* when the running job began; 0 if none is running, or it is reported */
+    char name[CO__TEXT_SIZE]; /* a copy, since the job may end while it is being reported */
     int64_t limit;
     void (*report)(const char *name, void *context);
     void *context;
@@ -18,33 +19,19 @@ struct watchdog {
     pthread_t thread;
 };
 
-static const char *name_of(co_handle frame)
-{
-    if (frame->status == CO__UNWINDING)
-        return "(a destroyed coroutine)";
-    struct co__context *context = frame->context;
-    const char *name = co__context_name(context);
-    while (co__is_nested(context))
-        context = context->up.parent;
-    if (context->kind == CO__JOB || context->kind == CO__SCOPED_JOB)
-        frame = ((struct co__job *)context)->task;
-    return name ? name : frame->type->name;
-}
-
 static void observe(co_loop *loop, co_handle next)
 {
     struct watchdog *dog = loop->observer;
-    const char *name = next ? name_of(next) : NULL;
     struct co__held held = co__hold(&dog->guard);
     dog->since = next ? co__real_now() : 0;
     if (next)
-        snprintf(dog->name, sizeof dog->name, "%s", name ? name : "(unnamed)");
+        co__name_queued(next, dog->name);
     co__let_go(held);
 }
 
 static void look(struct watchdog *dog)
 {
-    char name[NAME_SIZE];
+    char name[CO__TEXT_SIZE];
     struct co__held held = co__hold(&dog->guard);
     bool is_hog = dog->since && co__real_now() - dog->since > dog->limit;
     if (is_hog)

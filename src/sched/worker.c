@@ -1,5 +1,7 @@
 /* worker.c: how a pool's worker finds its next job. */
+#include "loop/census.h"
 #include "loop/dispatch.h"
+#include "loop/trace.h"
 #include "sched/pool.h"
 #include <sched.h>
 
@@ -230,20 +232,31 @@ static co_handle search(struct co__worker *worker)
     return NULL;
 }
 
+/* Runs jobs until the worker finds none, or the trace stops. */
+__attribute__((cold)) static void run_traced(struct co__worker *worker, co_handle frame)
+{
+    do
+        co__dispatch_traced(frame);
+    while (co__is_tracing() && ((frame = pick(worker)) || (frame = search(worker))));
+}
+
 void *co__worker_main(void *argument)
 {
     struct co__worker *worker = argument;
     co__thread.worker = worker;
+    co__census_add(&co__threads, &co__thread);
     co__thread.root_context = &worker->pool->executor.root;
     struct co__caller caller = co__dispatch_begin();
-    for (;;) {
-        co_handle frame = worker->is_searching ? NULL : pick(worker);
-        if (frame || (frame = search(worker)))
+    for (co_handle frame = NULL;; frame = worker->is_searching ? NULL : pick(worker)) {
+        if (!frame && (frame = search(worker)) && co__is_tracing())
+            run_traced(worker, frame);
+        else if (frame)
             co__dispatch(frame);
         else if (!co__worker_sleep(worker))
             break;
     }
     co__dispatch_end(caller);
+    co__census_remove(&co__threads, &co__thread);
     co__thread.worker = co__thread.root_context = NULL;
     return NULL;
 }

@@ -51,7 +51,9 @@ static void put_dispatch(void)
     put("switch (co__f->co__head.point) { case 0: break;");
     for (unsigned point = 1; point <= lowering.frame->points.count; point++)
         put("case %u: goto co__resume_%u;", point, point);
-    put("default: __builtin_unreachable(); }");
+    /* Else gcc -O0 moves the last resumption up here, and a breakpoint on its line finds only it.
+     */
+    put("default: __builtin_%s(); }", lowering.options->optimize ? "unreachable" : "trap");
 }
 
 static bool put_owned_arguments(const char *format)

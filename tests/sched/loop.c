@@ -110,7 +110,7 @@ CO_PLAIN_TEST(a_deadlock_is_reported_with_who_waits_where)
 {
     if (SANITIZED)
         co_test_skip("a sanitizer may have a thread of its own");
-    CO_CHECK_ABORTS("job the janitor waits\n    in forgotten at ", co_run(wait_in_vain()));
+    CO_CHECK_ABORTS("job the janitor waits\n      in forgotten at ", co_run(wait_in_vain()));
 }
 
 static co_task(void) relay(int left, int *runs)

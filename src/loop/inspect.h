@@ -1,0 +1,36 @@
+/* inspect.h: describes frames and jobs, even those that another thread is changing or freeing.
+ *
+ * Every read is a copy that the kernel makes, which fails instead of faulting. What is read may be
+ * stale or torn, so it is only ever printed or read through in the same way. */
+#ifndef CO_LOOP_INSPECT_H
+#define CO_LOOP_INSPECT_H
+
+#include "loop/context.h"
+
+enum { CO__TEXT_SIZE = 128 }; /* longer names are cut */
+
+/* Copies `size` bytes. False, with errno set and `to` zeroed, if they cannot all be read. */
+typedef bool co__reader(void *to, const void *from, size_t size);
+
+/* The second is faster, and for what no other thread can touch. */
+co__reader co__read_warily, co__read_directly;
+
+/* A frame as people know it. */
+struct co__sight {
+    struct co__frame frame;
+    char name[CO__TEXT_SIZE];
+    char file[CO__TEXT_SIZE];    /* "" in the library's own frames */
+    unsigned line;               /* 0 if it is running, or has no file */
+    char awaiter[CO__TEXT_SIZE]; /* such as "co_sleep", if it is suspended on one; or "" */
+};
+
+bool co__see_frame(co__reader *read, co_handle frame, struct co__sight *sight);
+
+/* The name from co_set_name, or else that of the job's coroutine. */
+void co__see_job_name(co__reader *read, const struct co__job *job, char name[CO__TEXT_SIZE]);
+
+/* The same for the job that a queued frame is part of, which is returned. If there is none, gives
+ * null and the frame's own name. */
+const struct co__job *co__name_queued(co_handle frame, char name[CO__TEXT_SIZE]);
+
+#endif
