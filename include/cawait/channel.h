@@ -110,7 +110,9 @@ CO__INLINE co_send_wait co__chan_send(struct co__chan *chan, const void *item, s
 {
     co_sync_wait wait = co__sync_wait(&co__send_kind, chan, NULL);
     wait.form = co__parcel_form(size);
-    wait.parcel = size > sizeof wait.parcel ? co__box(item, size) : co__parcel_load(item, size);
+    /* Given `size`, gcc -O0 warns of an overflow in the arm that a large item never takes. */
+    size_t carried = size > sizeof wait.parcel ? 0 : size;
+    wait.parcel = size > sizeof wait.parcel ? co__box(item, size) : co__parcel_load(item, carried);
     wait.is_full = size > sizeof wait.parcel && wait.parcel.words[0];
     return wait;
 }

@@ -35,5 +35,6 @@ def compiles(statement):
 
 assert compiles("co_chan_try_recv(numbers, &(long){0})")
 assert not [mistake for mistake in MISTAKES if compiles(mistake)]
-COMPILERS = ["gcc -std=c11 -O2", "clang -std=c11 -O0", "g++ -xc++ -std=c++11 -O2"]
+COMPILERS = ["gcc -std=c11 -O0", "gcc -std=c11 -O2", "clang -std=c11 -O0",
+             "g++ -xc++ -std=c++11 -O2"]
 check_each(builds_and_runs, {compiler: compiler for compiler in COMPILERS})
