@@ -32,8 +32,9 @@ CO_BEGIN_DECLS
 
 /* The same for an array of `count` co_task(T), which is copied. Each value goes to `values[index]`,
  * unless that is NULL. At most `limit` run at once, in order; 0 is no limit. Those that have not
- * begun by the end are destroyed, and their values left as they were. Returns: as above; co_all_of
- * gives -ECANCELED if any had not begun, and co_first_of gives -EINVAL for an empty array. */
+ * begun by the end are destroyed, and their values left as they were.
+ * Returns: as above; co_all_of gives -ECANCELED if any had not begun, and co_first_of gives -EINVAL
+ *          for an empty array. */
 #define co_all_of(tasks, count, values, limit) co__gather_array(false, tasks, count, values, limit)
 #define co_first_of(tasks, count, values, limit) co__gather_array(true, tasks, count, values, limit)
 

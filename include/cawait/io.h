@@ -3,13 +3,19 @@
  * These hold for every I/O wait, here and in the headers beside this one.
  *
  * Errors:  a negative errno value; always possibly -ECANCELED, -ENOMEM, or -EBADF for a co_io that
- *          is null or closed during the wait. No call raises SIGPIPE, or leaks a descriptor to
- * exec. Memory:  a wait does nothing until it is awaited. What its arguments point to must stay
- * valid until the await ends or its coroutine is destroyed; after that nothing touches it. Order:
- * any number of jobs may wait on one co_io. Reads are served in order, and so are writes, each
- * whole before the next. Destroy: what a destroyed coroutine had received, but not yet seen, goes
- * to the next reader. Destroy a coroutine that waits on a loop only on that loop's thread. Threads:
- * any, also several at once. */
+ *          is null or closed during the wait. No call raises SIGPIPE, or leaks a descriptor across
+ *          an exec.
+ *
+ * Memory:  a wait does nothing until it is awaited. What its arguments point to must stay valid
+ *          until the await ends or its coroutine is destroyed; after that nothing touches it.
+ *
+ * Order:   any number of jobs may wait on one co_io. Reads are served in order, and so are writes,
+ *          each whole before the next.
+ *
+ * Destroy: what a destroyed coroutine had received, but not yet seen, goes to the next reader.
+ *          Destroy a coroutine that waits on a loop only on that loop's thread.
+ *
+ * Threads: any, also several at once. */
 #ifndef CAWAIT_IO_H
 #define CAWAIT_IO_H
 

@@ -30,7 +30,8 @@ CO_BEGIN_DECLS
 #define co_cancel(job) co__cancel_job(co__job_of(job))
 
 /* A task that runs another as a job on a `co_pool *`, `co_loop *` or `co_executor *`, and comes
- * back with its value. Cancel: passed on. */
+ * back with its value.
+ * Cancel: passed on. */
 #define co_via(executor, ...)                                                                      \
     co__wrap(co__via(co_executor_of(executor), (co_handle)(void *)co__wrapped,                     \
                      co__layout(co__wrapped)),                                                     \
@@ -38,7 +39,8 @@ CO_BEGIN_DECLS
 
 /* A wait after which the running job goes on, and spawns, on the given executor. It moves even if
  * it is cancelled. Waits are fastest on the executor where a job began, so prefer co_via for long
- * stays. Returns: 0, or -ENOMEM having stayed. */
+ * stays.
+ * Returns: 0, or -ENOMEM having stayed. */
 #define co_move_to(executor) co__move_to(co_executor_of(executor))
 
 /* The rest is not for users. */

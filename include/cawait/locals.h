@@ -8,7 +8,8 @@ CO_BEGIN_DECLS
 
 /* Job-local values. A key is any address of yours. A job starts with the values that its spawner
  * had, and what it sets is seen only by itself and the jobs that it then spawns. Nothing is freed
- * for you. Returns: the value or null; and 0, -ENOMEM, or -ESRCH outside a job. */
+ * for you.
+ * Returns: co_local_get, the value or null; co_local_set, 0, -ENOMEM, or -ESRCH outside a job. */
 CO_API void *co_local_get(const void *key);
 CO_API int co_local_set(const void *key, void *value);
 

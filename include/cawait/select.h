@@ -10,7 +10,7 @@ CO_BEGIN_DECLS
 /* Waits until one case can be done, and does that one alone: the others send, take and lock
  * nothing. If several can, it picks at random, so none starves. A case is co_after, or any wait on
  * a channel, mutex, read-write lock, semaphore, event, latch or future. A case on a null channel or
- * future is never picked.
+ * future is never picked. I/O, tasks and jobs cannot be cases: race those with co_first.
  *
  *     switch (co_await co_select(&status, co_chan_recv(in, &v), co_after(co_ms(50)))) ...
  *
@@ -66,7 +66,7 @@ CO__INLINE co_select_wait co_select_array_ordered(int *status, co_sync_wait *cas
 CO_API extern const struct co__wait_kind co__after_kind;
 
 /* A case that is picked, with status 0, if no other can be done within `delay`. With no delay, the
- * select never waits. Outside a select, use co_sleep. */
+ * select never waits. Awaiting it outside a select aborts: use co_sleep there. */
 CO__INLINE co_sync_wait co_after(co_duration delay)
 {
     co_sync_wait wait = co__sync_wait(&co__after_kind, NULL, NULL);

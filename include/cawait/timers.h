@@ -38,9 +38,9 @@ CO__INLINE co_pause_wait co_pause(void)
     return wait;
 }
 
-/* A task that awaits another, cancels it once `duration` has passed, and gives its value. An
- * integer -ECANCELED that this caused, whether given or thrown, becomes -ETIMEDOUT. Cancel: passed
- * on. Whatever the task had done by then is in its value. */
+/* A task that awaits another, cancels it once `duration` has passed, and gives its value. A
+ * -ECANCELED that this caused, whether given as a signed integer or thrown, becomes -ETIMEDOUT.
+ * Cancel: passed on. Whatever the task had done by then is in its value. */
 #define co_timeout(duration, ...)                                                                  \
     co__wrap(co__timeout(duration, NULL, (co_handle)(void *)co__wrapped,                           \
                          co__is_signed(co__wrapped), co__layout(co__wrapped)),                     \

@@ -5,10 +5,11 @@
  *
  * Errors: -EKEYREJECTED if the peer's certificate is not trusted or not for that host;
  *         -ECONNABORTED if the stream stops without the peer's closing message, and so may have
- * been cut short; -EPROTO for any other fault in the protocol. After one of these, or a handshake
- * that fails or is cancelled, every read and write gives an error. Cancel: as for a plain socket.
- * With a send buffer too small for one record, the end of what a cancelled write counted may go out
- * only with the next read, write or shutdown. */
+ *         been cut short; -EPROTO for any other fault in the protocol. After one of these, or a
+ *         handshake that fails or is cancelled, every read and write gives an error.
+ *
+ * Cancel: as for a plain socket. With a send buffer too small for one record, the end of what a
+ *         cancelled write counted may go out only with the next read, write or shutdown. */
 #ifndef CAWAIT_TLS_H
 #define CAWAIT_TLS_H
 
