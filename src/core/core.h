@@ -46,8 +46,9 @@ struct co__runtime {
     void (*host)(co_handle frame);
     /* For a CO__QUEUED frame that has been destroyed. False: its executor will free it. */
     bool (*unqueue)(co_handle frame);
-    /* Brings a chain that is already waiting into the running job, or takes it out of `owner`. */
-    void (*claim)(co_handle leaf);
+    /* Brings a chain that is already waiting into the running job, or takes it out of `owner`.
+     * The first gives null, or a request to attend to once the claimant has suspended. */
+    co_handle (*claim)(co_handle leaf);
     void (*disown)(co_handle leaf, struct co__context *owner);
 };
 

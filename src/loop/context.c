@@ -117,7 +117,7 @@ static struct co__context *outermost_in_job(struct co__context *context)
     return context;
 }
 
-/* Only a loop can watch a wait that has begun, since only there is the job sure to be at rest. */
+/* Only a loop can watch the wait at once, since only there is the job sure to be at rest. */
 static void move_leaf(co_handle leaf, struct co__context *context)
 {
     bool is_woken = co__latch(leaf) & CO__QUEUED;
@@ -129,27 +129,82 @@ static void move_leaf(co_handle leaf, struct co__context *context)
     co__unlatch(leaf, watches ? CO__WATCHED : 0);
 }
 
-void co__chain_claim(co_handle leaf)
+/* Away from home any thread may cancel, and so finish the chain before its claimant is waiting for
+ * it. So the last link is made by this request, which the trampoline runs after the claimant. */
+struct late_link {
+    struct co__frame frame;
+    co_handle leaf;
+    struct co__context *top; /* the chain's outermost context, if it has any of its own */
+};
+
+/* Once it is linked, another thread's cancellation may end it. So it gets one or the other. */
+static void link_or_cancel(struct co__context *top)
 {
-    struct co__context *owner = co__thread.context;
+    struct co__held held = co__hold_cancel_lock();
+    bool is_cancelled = top->kind != CO__SHIELD && co__flag(&top->up.parent->cancelled);
+    if (!is_cancelled)
+        link_to_parent(top);
+    co__let_go(held);
+    if (is_cancelled)
+        co__context_cancel(top);
+}
+
+static co_handle make_late_link(co_handle frame)
+{
+    struct late_link link = *(struct late_link *)frame;
+    co__release(frame);
+    if (link.top)
+        link_or_cancel(link.top);
+    else
+        co__watch_late(link.leaf);
+    return NULL;
+}
+
+/* Without memory the wait goes on, out of reach of cancellation. */
+static co_handle link_later(co_handle leaf, struct co__context *top)
+{
+    static const struct co__type type = {.step = make_late_link,
+                                         .size = sizeof(struct late_link),
+                                         .align = _Alignof(struct late_link),
+                                         .name = "(the runtime)"};
+    struct late_link *link = co__frame_alloc(type.size, type.align);
+    if (!link)
+        return NULL;
+    co__frame_init(&link->frame, &type, CO__READY);
+    link->frame.context = co__thread.context;
+    link->leaf = leaf;
+    link->top = top;
+    return &link->frame;
+}
+
+co_handle co__chain_claim(co_handle leaf)
+{
+    struct co__context *owner = co__thread.context, *old = leaf->context;
     if (co__is_root(owner))
-        return;
-    struct co__context *top = co__is_root(leaf->context) ? NULL : outermost_in_job(leaf->context);
+        return NULL;
+    struct co__context *top = co__is_root(old) ? NULL : outermost_in_job(old);
     if (top && !co__is_nested(top))
-        return;
+        return NULL;
     co__context_sync(owner);
     if (top) {
         top->up.parent = owner;
         top->lazy = false;
-        link_to_parent(top);
     } else {
         move_leaf(leaf, owner);
     }
-    if (co__flag(&owner->cancelled) && co__at_home(owner)) {
+    if (!co__at_home(owner)) {
+        /* A wait that began on a loop may be in its timers, which no other thread can touch. */
+        bool is_reachable = top || (old && !old->home->is_loop);
+        return is_reachable ? link_later(leaf, top) : NULL;
+    }
+    if (top)
+        link_to_parent(top);
+    if (co__flag(&owner->cancelled)) {
         struct co__held held = co__hold_cancel_lock();
         co__context_post(owner); /* for later, when the claimant has suspended too */
         co__let_go(held);
     }
+    return NULL;
 }
 
 void co__chain_disown(co_handle leaf, struct co__context *owner)

@@ -135,6 +135,9 @@ void co__fire(struct co__context *context, struct co__held *cancel_lock);
  * end, or else with `patient` false leaves that to whoever resumes the frame. */
 void co__unwatch(co_handle frame, bool patient);
 
+/* Away from home: lets cancellation reach a wait that began outside the frame's present context. */
+void co__watch_late(co_handle frame);
+
 /* Keeps co_wake, on another thread, from a waiting frame whose context is to change. The first
  * gives the frame's flags; the second also sets flags that were clear. */
 uint8_t co__latch(co_handle frame);
@@ -152,8 +155,9 @@ bool co__guest_follows(co_handle frame, const struct co__context *host);
 /* Gives one of the user's own coroutines a context below `host`. Needs the cancel lock. */
 void co__guest_admit(co_handle frame, struct co__context *host);
 
-/* Brings a chain that was suspended outside any job into the running one, or takes it out again. */
-void co__chain_claim(co_handle leaf);
+/* Brings a chain that was suspended outside any job into the running one, or takes it out again.
+ * See struct co__runtime. */
+co_handle co__chain_claim(co_handle leaf);
 void co__chain_disown(co_handle leaf, struct co__context *owner);
 
 /* Gives a new job or guest its parent's job-locals. False when out of memory. */

@@ -114,6 +114,26 @@ static co_handle suspend_with_record(struct co__context *context, co_handle fram
     return next;
 }
 
+/* The stripe keeps cancellers out until the frame's flags agree with the slot. */
+void co__watch_late(co_handle frame)
+{
+    struct co__context *context = frame->context;
+    if ((co__latch(frame) & CO__QUEUED) || frame->status != CO__SUSPENDED ||
+        !frame->link.hooks->cancel) {
+        co__unlatch(frame, 0);
+        return;
+    }
+    void (*cancel)(void *) = frame->link.hooks->cancel;
+    void *awaiter = frame->wait.awaiter;
+    struct co__held stripe = co__hold_stripe(context);
+    co__set_slot(context, (uintptr_t)frame);
+    co__unlatch(frame, CO__WATCHED);
+    if (co__flag(&context->cancelled))
+        call_cancel(context, frame, cancel, awaiter, stripe, NULL);
+    else
+        co__let_go(stripe);
+}
+
 /* A coroutine with no job belongs to the executor where it began, while that is likely to run it.
  */
 static struct co__context *root_for(co_handle frame)

@@ -232,3 +232,44 @@ CO_PLAIN_TEST(a_job_may_be_destroyed_on_its_way_home)
     }
     co_pool_free(pool);
 }
+
+static co_task(int) await_started(co_task(int) task)
+{
+    co_resume(task);
+    co_return co_await task;
+}
+
+static co_stream(int) one_slow_item(void) { co_yield co_await co_forever(); }
+
+static co_task(int) read_started(void)
+{
+    int item = 0;
+    co_stream(int) stream = one_slow_item();
+    co_defer co_destroy(stream);
+    CO_CHECK_EQ(co_poll_next(stream, &item), CO_PENDING);
+    CO_CHECK(co_await co_next(stream, &item));
+    co_return item;
+}
+
+static co_task(int) await_started_when_cancelled(co_task(int) task)
+{
+    co_await co_forever();
+    co_return co_await await_started(task);
+}
+
+CO_PLAIN_TEST(a_timeout_on_a_pool_cancels_a_task_that_was_already_waiting)
+{
+    co_pool *pool = co_pool_new(2);
+    for (int us = 0; us < 200; us += 10) {
+        co_task(int) tasks[] = {
+            await_started(co_as_task(co_forever())),
+            await_started(co_timeout(co_forever(), co_forever())),
+            await_started_when_cancelled(co_as_task(co_forever())),
+            await_started_when_cancelled(co_timeout(co_forever(), co_forever())),
+            read_started(),
+        };
+        for (size_t i = 0; i < sizeof tasks / sizeof *tasks; i++)
+            CO_CHECK_EQ(co_wait(co_via(pool, co_timeout(co_us(us), tasks[i]))), -ETIMEDOUT);
+    }
+    co_pool_free(pool);
+}
