@@ -15,6 +15,8 @@ endif()
 
 set(CMAKE_C_STANDARD 17)
 add_compile_options(-Wall -Wextra)
+# Valgrind 3.19 gives up on a program that has clang's DWARF 5 anywhere in it.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:C,Clang>:-fdebug-default-version=4>")
 if(CAWAIT_SANITIZE)
     set(CAWAIT_SANITIZE_FLAGS -fsanitize=${CAWAIT_SANITIZE} -fno-sanitize-recover=all
                               -fno-omit-frame-pointer)

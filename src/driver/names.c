@@ -22,7 +22,7 @@ static bool is_number(const char *text) { return *text && !text[strspn(text, "01
 /* What follows the last mark in a name, or "". */
 static const char *role_of(const char *name)
 {
-    const char *role = "";
+    const char *role = name + strlen(name);
     for (const char *at = name; *at && (at = strstr(at + 1, mark));)
         role = at + strlen(mark);
     return role;
