@@ -48,7 +48,8 @@ CO_API void *co__into(void *place, co_handle task, size_t size, size_t align);
     __extension__({                                                                                \
         co__auto co__tasks = (tasks) + 0;                                                          \
         co__require_kind(*co__tasks, co_task_tag, "expected an array of tasks");                   \
-        co__value_type(*co__tasks) *co__values = (values);                                         \
+        co__value_type(*co__tasks) *co__values =                                                   \
+            co__pointer_to(co__value_type(*co__tasks), values);                                    \
         co__gather(first, co__tasks, count, limit, co__values, co__layout(*co__tasks));            \
     })
 

@@ -30,6 +30,17 @@ struct co_fiber;
 #define co__value_at(x, pointer)                                                                   \
     __builtin_choose_expr(co__is_void(x), (void)(pointer), *(co__storage_type(x) *)(pointer))
 
+/* `p`, which must be a T *, a void * or a null constant. Compilers only warn of the mismatch, and
+ * not at all in a macro that the translator has expanded. */
+#define co__pointer_to(T, p)                                                                       \
+    (__extension__({ co__require(co__points_to(T, p), "wrong pointer type, or a missing &"); }),   \
+     (T *)(p))
+#define co__points_to(T, p)                                                                        \
+    (co__same_type(__typeof__(1 ? (p) : (T *)0), T *) ? !co__is_integer(p) || co__is_zero(p)       \
+                                                      : co__same_type(__typeof__(p), void *))
+#define co__is_integer(x) (__builtin_classify_type(x) >= 1 && __builtin_classify_type(x) <= 4)
+#define co__is_zero(x) co__same_type(__typeof__(1 ? (void *)(x) : (char *)0), char *)
+
 /* x's own type if it carries a value type; a task's if it is a handle, a fiber or NULL. */
 #define co__as_typed(x)                                                                            \
     _Generic(x, co_handle: (co_task(void))0, struct co_fiber *: (co_task(void))0,                  \
@@ -65,6 +76,7 @@ inline co_handle co__handle_of(co_fiber *x) { return (co_handle)x; }
 }
 
 #define co__auto auto
+#define co__pointer_to(T, p) (p)
 #define co__same_type(A, B) __is_same(A, B)
 #define co__require(condition, message) static_assert(condition, message)
 #define co__storage_type(x) typename co__storage<co__value_type(x)>::type

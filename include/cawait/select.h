@@ -20,10 +20,11 @@ CO_BEGIN_DECLS
  *          that is NULL. Or -ECANCELED, which goes there too.
  * Cancel:  safe. -ECANCELED means that no case was done.
  * Threads: any. */
-#define co_select(status, ...) co_select_array(status, CO__CASES(__VA_ARGS__))
+#define co_select(status, ...) co_select_array(co__pointer_to(int, status), CO__CASES(__VA_ARGS__))
 
 /* The same, but of the cases that can be done at once, it picks the first. */
-#define co_select_ordered(status, ...) co_select_array_ordered(status, CO__CASES(__VA_ARGS__))
+#define co_select_ordered(status, ...)                                                             \
+    co_select_array_ordered(co__pointer_to(int, status), CO__CASES(__VA_ARGS__))
 
 #define CO__CASES(...)                                                                             \
     (co_sync_wait[]){__VA_ARGS__}, sizeof((co_sync_wait[]){__VA_ARGS__}) / sizeof(co_sync_wait)

@@ -198,7 +198,8 @@ CO__SYNC_HOOKS(co_sync_wait, co__sync_suspend)
 /* `item`, which must point to x's value type or be NULL. */
 #ifndef __cplusplus
 #define co__item_of(x, item)                                                                       \
-    __extension__ _Generic(1 ? (item) : (co__value_type(x) *)0, co__value_type(x) * : (item))
+    __extension__ _Generic(1 ? (item) : (co__value_type(x) *)0, co__value_type(x) *                \
+                           : co__pointer_to(co__value_type(x), item))
 #else
 extern "C++" {
 template <class T> T *co__exactly(T *item) { return item; }

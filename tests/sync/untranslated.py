@@ -14,6 +14,11 @@ MISTAKES = [
     "co_future_try_get(answer, &(int){0})",
     "co_chan_try_recv(numbers, (void *)answer)",
     "co_chan_free(&numbers)",
+    "long item = 0; co_chan_try_recv(numbers, item)",
+    "long item = 0; co_future_try_get(answer, item)",
+    "co_select(&(long){0}, co_chan_recv(numbers, NULL))",
+    "co_select_ordered(&(char){0}, co_chan_recv(numbers, NULL))",
+    "co_task(long) tasks[1] = {0}; co_all_of(tasks, 1, &(int){0}, 0)",
 ]
 
 
@@ -28,12 +33,15 @@ def builds_and_runs(compiler):
 
 def compiles(statement):
     source = f"""#include <cawait/sync.h>
+        #include <cawait/gather.h>
         void f(co_chan(long) numbers, co_future(long) answer) {{ {statement}; }}"""
     command = ["cc", INCLUDE, "-fsyntax-only", "-xc", "-"]
     return subprocess.run(command, input=source, text=True, capture_output=True).returncode == 0
 
 
 assert compiles("co_chan_try_recv(numbers, &(long){0})")
+assert compiles("co_select(&(int){0}, co_chan_recv(numbers, NULL), co_future_get(answer, 0))")
+assert compiles("co_task(long) tasks[1] = {0}; co_all_of(tasks, 1, &(long){0}, 0)")
 assert not [mistake for mistake in MISTAKES if compiles(mistake)]
 COMPILERS = ["gcc -std=c11 -O0", "gcc -std=c11 -O2", "clang -std=c11 -O0",
              "g++ -xc++ -std=c++11 -O2"]
