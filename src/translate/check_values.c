@@ -6,6 +6,7 @@
 #include "translate/check.h"
 #include "translate/report.h"
 #include "translate/resolve.h"
+#include <string.h>
 
 static Function *function;
 static bool has_return;
@@ -140,10 +141,11 @@ static void check_arguments(Node *call)
     if (callee->kind != TY_POINTER || callee->base->kind != TY_FUNCTION)
         return;
     const Symbol *parameter = callee->base->has_prototype ? callee->base->parameters : NULL;
-    for (Node *argument = call->a->sibling; argument && parameter; argument = argument->sibling) {
+    Node *argument = call->a->sibling;
+    for (; argument && parameter; argument = argument->sibling, parameter = parameter->next)
         check_conversion(argument, parameter->type);
-        parameter = parameter->next;
-    }
+    for (; argument && strstr(callee_name(call), "printf"); argument = argument->sibling)
+        refuse_unawaited(argument, "printed");
 }
 
 static void check_operands(Node *node)

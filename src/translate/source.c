@@ -111,6 +111,15 @@ static void place_at_macros(Token *first, Token *last, const Line *line, size_t 
     }
 }
 
+/* An argument is found by its first name or literal, but an operator may come before that. */
+static void match_prefix(Token *token, const Line *line, size_t index)
+{
+    if (token->from_macro && strchr("&*-~!", token->kind) && matches(token, &line->tokens[index])) {
+        token->from_macro = false;
+        token->column = (uint16_t)(index + 1);
+    }
+}
+
 /* Until place_at_macros, a token's column is the index of its match, plus one. */
 static void match_macro_calls(Token *first, Token *last, Line *line, size_t low, size_t high)
 {
@@ -121,6 +130,8 @@ static void match_macro_calls(Token *first, Token *last, Line *line, size_t low,
         size_t index = continues ? next : find_written(token, line, low, high, next);
         in_argument = index < high;
         token->from_macro = !in_argument;
+        if (in_argument && !continues && token > first && index > low)
+            match_prefix(token - 1, line, index - 1);
         if (in_argument) {
             line->tokens[index].located = true;
             token->column = (uint16_t)(next = index + 1);

@@ -64,6 +64,7 @@ ERRORS = {
         task("co_return @number();"),
         task("abs(@number());"),
     ],
+    "this task is printed": [task('printf("%d", @number());')],
     "this job is thrown away": [task("@co_spawn(number());")],
     "this awaiter is thrown away": [task("@co_sleep(co_ms(1));"), "HOOKS(thing) " + plain("@make_thing();")],
     "type 'int' is not awaitable": [task("@co_await n;"), task("@co_await abs(n);")],
@@ -227,6 +228,9 @@ ORDINARY = {
     "unused-parameter": ["co_task(int) f(\n@int idle) { co_return 1; }"],
     "unused-function": ["static co_task(int)\n@idle(void) { co_return 1; }"],
     "int-conversion": [task("\n@int i = NULL;\nn = i;"), task('\n@co_return "text";\n')],
+    "incompatible-pointer-types": [
+        "void lend(int *);\n#define LEND(p) lend(p)\n" + task("long wide = n;\n@LEND(&wide);\n")
+    ],
     "sign-compare": [task("\n@n = co_await number() < (unsigned)n;\n")],
     "uninitialized": [task("co_await number(); int unset;\n@n = unset;\n")],
     "undeclared": [task("co_await number();\n@n = missing;\n")],
