@@ -35,6 +35,11 @@ enum {
     CO__SLOT_BUSY = 2   /* the record of a thread that is inside a hook of the waiting frame */
 };
 
+/* What a nested context would otherwise have to search its parents for. */
+struct co__outer {
+    struct co__context *job; /* or guest; null if there is none */
+};
+
 struct co__context {
     /* A job's context is its task's parent too, so this much is laid out like a frame. */
     const struct co__type *type;
@@ -55,7 +60,10 @@ struct co__context {
         struct co__context *parent;
         uintptr_t joiner; /* of a CO__JOB */
     } up;
-    struct co__link member; /* in a scope's or an executor's jobs */
+    union {
+        struct co__link member; /* in a scope's or an executor's jobs */
+        struct co__outer outer; /* of a nested context, which is a member of nothing */
+    };
     struct co__link posted; /* in a list of contexts that cancellation has yet to visit */
 };
 

@@ -117,6 +117,13 @@ static struct co__context *outermost_in_job(struct co__context *context)
     return context;
 }
 
+/* Moves the nested contexts of a suspended chain into another job, or out of any. */
+static void reparent(struct co__context *top, struct co__context *parent)
+{
+    for (; top && co__is_nested(top); parent = top, top = co__inner(top))
+        co__context_set_parent(top, parent);
+}
+
 /* Only a loop can watch the wait at once, since only there is the job sure to be at rest. */
 static void move_leaf(co_handle leaf, struct co__context *context)
 {
@@ -187,7 +194,7 @@ co_handle co__chain_claim(co_handle leaf)
         return NULL;
     co__context_sync(owner);
     if (top) {
-        top->up.parent = owner;
+        reparent(top, owner);
         top->lazy = false;
     } else {
         move_leaf(leaf, owner);
@@ -221,6 +228,6 @@ void co__chain_disown(co_handle leaf, struct co__context *owner)
         context = context->up.parent;
     if (co__is_nested(context)) {
         co__context_unnest(context);
-        context->up.parent = &owner->executor->root;
+        reparent(context, &owner->executor->root);
     }
 }

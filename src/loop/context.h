@@ -66,6 +66,20 @@ static inline bool co__is_nested(const struct co__context *context)
     return context->kind >= CO__NESTED && context->kind <= CO__SCOPE;
 }
 
+/* The job or guest that a context is part of; null if there is none. */
+static inline struct co__context *co__job_around(const struct co__context *context)
+{
+    if (co__is_root(context))
+        return NULL;
+    return co__is_nested(context) ? context->outer.job : (struct co__context *)context;
+}
+
+static inline void co__context_set_parent(struct co__context *context, struct co__context *parent)
+{
+    context->up.parent = parent;
+    context->outer.job = co__job_around(parent);
+}
+
 /* The running chain's context, or else the root of this thread's executor. */
 static inline struct co__context *co__context_current(void)
 {
@@ -84,7 +98,7 @@ void co__context_sync(struct co__context *context);
 /* Makes `context`, whose other members are set, the innermost of the running chain. */
 static inline void co__context_nest(struct co__context *context, struct co__context *parent)
 {
-    context->up.parent = parent;
+    co__context_set_parent(context, parent);
     context->executor = parent->executor;
     context->priority = parent->priority;
     context->lazy = !co__at_home(parent) || !co__is_calm(parent) || parent->kind == CO__ROOT;

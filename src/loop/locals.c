@@ -27,20 +27,9 @@ void co__locals_release(struct co__locals *locals)
     }
 }
 
-/* The job or guest that a context is part of; null if there is none. */
-static struct co__context *job_around(const struct co__context *context)
-{
-    while (context && co__is_nested(context))
-        context = context->up.parent;
-    return co__is_root(context) ? NULL : (struct co__context *)context;
-}
-
 static struct co__locals *locals_of(const struct co__context *context)
 {
-    /* Finding the job takes a step for each scope and timeout around the caller. */
-    if (!__atomic_load_n(&co__locals_in_use, __ATOMIC_RELAXED))
-        return NULL;
-    const struct co__context *job = job_around(context);
+    const struct co__context *job = co__job_around(context);
     return job && job->extras ? job->extras->locals : NULL;
 }
 
@@ -75,7 +64,7 @@ void *co_local_get(const void *key) { return get(co__thread.context, key); }
 
 int co_local_set(const void *key, void *value)
 {
-    struct co__context *job = job_around(co__thread.context);
+    struct co__context *job = co__job_around(co__thread.context);
     if (!job)
         return -ESRCH;
     if (!co__context_extras(job))

@@ -6,13 +6,6 @@
 #include "sched/job.h"
 #include <errno.h>
 
-static struct co__context *job_of(struct co__context *context)
-{
-    while (co__is_nested(context))
-        context = context->up.parent;
-    return context;
-}
-
 void co__context_move(struct co__context *context, co_executor *executor)
 {
     for (; co__is_nested(context); context = context->up.parent) {
@@ -55,8 +48,8 @@ bool co_move_wait_await_suspend(co_move_wait *wait, co_handle handle)
     if (co__is_root(handle->context)) {
         handle->context = &wait->executor->root;
     } else {
-        struct co__context *job = job_of(handle->context);
-        if (job->kind != CO__ROOT && !begin_visit(job, wait->executor)) {
+        struct co__context *job = co__job_around(handle->context);
+        if (job && !begin_visit(job, wait->executor)) {
             wait->result = -ENOMEM;
             return false;
         }

@@ -184,3 +184,46 @@ CO_TRACKED_TEST(a_stream_that_is_waiting_outlives_its_reader)
     CO_CHECK(co_await co_next(stream, &item) && item == 0);
     CO_CHECK(co_await co_next(stream, &item) && item == 1);
 }
+
+static const char depth_key;
+
+static co_task(void) check_local(void)
+{
+    CO_CHECK_EQ(co_local_get(&depth_key), trail);
+    co_return;
+}
+
+static co_task(void) spawn_at_each_depth(int depth)
+{
+    co_scope (s) {
+        co_spawn_in(s, check_local());
+        if (depth)
+            co_await spawn_at_each_depth(depth - 1);
+    }
+}
+
+CO_TEST(jobs_inherit_locals_at_any_depth_of_scopes)
+{
+    CO_CHECK_EQ(co_local_set(&depth_key, trail), 0);
+    co_await spawn_at_each_depth(DEEP);
+}
+
+static co_task(void) check_local_after_a_pause(void)
+{
+    co_scope (outer) {
+        co_scope (inner) {
+            CO_CHECK(!co_local_get(&depth_key));
+            co_await co_ms(1);
+            co_spawn_in(inner, check_local());
+        }
+        co_spawn_in(outer, check_local());
+    }
+}
+
+CO_TRACKED_TEST(open_scopes_get_the_locals_of_the_job_that_comes_to_await_them)
+{
+    CO_CHECK_EQ(co_local_set(&depth_key, trail), 0);
+    co_task(void) task = check_local_after_a_pause();
+    co_resume(task);
+    co_await task;
+}
