@@ -37,7 +37,8 @@ enum {
 
 /* What a nested context would otherwise have to search its parents for. */
 struct co__outer {
-    struct co__context *job; /* or guest; null if there is none */
+    struct co__context *job;    /* or guest; null if there is none */
+    struct co__context *shield; /* the outermost in that job, which may be itself; or null */
 };
 
 struct co__context {
@@ -46,11 +47,12 @@ struct co__context {
     uint8_t cancelled; /* sticky; any thread sets it, under the cancel lock */
     uint8_t lazy;      /* not in the tree yet, so `cancelled` may be out of date */
     uint8_t kind;
-    int8_t priority;
-    uint8_t finished; /* of a job whose home is a loop */
-    uint8_t listed;   /* `member` is in use */
-    uint8_t status;   /* the trampoline's */
-    uint8_t postage;  /* under the cancel lock: why `posted` is in use, or 0 */
+    __extension__ int8_t priority : 7;
+    __extension__ uint8_t shielded : 1; /* it may be below a shield, so look before spawning */
+    uint8_t finished;                   /* of a job whose home is a loop */
+    uint8_t listed;                     /* `member` is in use */
+    uint8_t status;                     /* the trampoline's */
+    uint8_t postage;                    /* under the cancel lock: why `posted` is in use, or 0 */
 
     struct co_executor *executor; /* where co_wake queues it */
     struct co_executor *home;
@@ -127,6 +129,7 @@ CO__INLINE void co__context_init(struct co__context *context, const struct co__t
     context->cancelled = context->lazy = 0;
     context->kind = (uint8_t)kind;
     context->priority = 0;
+    context->shielded = false;
     context->finished = context->listed = context->status = context->postage = 0;
     context->executor = context->home = home;
     context->slot = 0;

@@ -39,7 +39,8 @@ CO_API void co_executor_init(co_executor *executor, const co_executor_ops *ops);
 /* Runs a handle that was given to `post`, until it next suspends. */
 CO_API void co_executor_run(co_handle handle);
 
-/* Cancels every job on the executor, and those that are spawned there from now on.
+/* Cancels every job on the executor, and those that are spawned there from now on. One that
+ * a co_shield on this executor spawned is spared until that shield ends.
  * Threads: any. */
 CO_API void co_executor_cancel(co_executor *executor);
 

@@ -76,6 +76,13 @@ static void mark_members(struct co__link *const *list)
         mark(co__member_of(link));
 }
 
+static void mark_unsheltered(struct co__link *const *list)
+{
+    for (struct co__link *link = *list; link; link = link->next)
+        if (!co__is_sheltered(co__member_of(link)))
+            mark(co__member_of(link));
+}
+
 static void mark_members_under_stripe(struct co__link *const *list)
 {
     struct co__held held = co__hold_stripe(list);
@@ -154,7 +161,7 @@ static void start_at_posted(void *subject)
     while (loop->posted)
         enlist(co__thread.cancelling, co__holder(loop->posted, struct co__context, posted));
     if (co__flag(&loop->executor.closing))
-        mark_members(&loop->executor.jobs);
+        mark_unsheltered(&loop->executor.jobs);
 }
 
 void co__review_posted(co_loop *loop) { deliver(start_at_posted, loop); }
@@ -163,15 +170,37 @@ static void start_at_executor(void *subject)
 {
     co_executor *executor = subject;
     __atomic_store_n(&executor->closing, true, __ATOMIC_RELAXED);
-    for (size_t i = 0; i < CO__SHARDS; i++)
-        mark_members_under_stripe(&executor->shards[i]);
+    for (size_t i = 0; i < CO__SHARDS; i++) {
+        struct co__held held = co__hold_stripe(&executor->shards[i]);
+        mark_unsheltered(&executor->shards[i]);
+        co__let_go(held);
+    }
     if (executor == co__thread.loop && !co__thread.in_hook)
-        mark_members(&executor->jobs);
+        mark_unsheltered(&executor->jobs);
     else if (executor->is_loop)
         co__context_post(&executor->root); /* the review sees `closing` */
 }
 
 void co_executor_cancel(co_executor *executor) { deliver(start_at_executor, executor); }
+
+/* The other kinds are cancelled through their parents. */
+static void start_at_evicted(void *shield)
+{
+    for (struct co__context *job; (job = co__shelter_evict(shield));)
+        if (__atomic_load_n(&job->kind, __ATOMIC_RELAXED) == CO__JOB &&
+            co__flag(&job->home->closing))
+            mark(job);
+}
+
+void co__shelter_close(struct co__context *shield) { deliver(start_at_evicted, shield); }
+
+static void start_at_newcomer(void *job)
+{
+    if (!co__is_sheltered(job))
+        mark(job);
+}
+
+void co__cancel_newcomer(struct co__context *job) { deliver(start_at_newcomer, job); }
 
 static void orphan_guests(struct co__extras *extras)
 {
@@ -200,6 +229,8 @@ void co__context_withdraw(struct co__context *context)
 {
     struct co__held held = co__hold_cancel_lock();
     co__context_leave_lists(context);
+    if (context->extras)
+        co__shelter_leave(context->extras);
     co__let_go(held);
 }
 
@@ -209,7 +240,7 @@ void co__context_retire(struct co__context *context)
     struct co__extras *extras = context->extras;
     if (extras)
         co__visit_end(extras);
-    if (co__flag(&context->cancelled) || (extras && extras->has_hosted))
+    if (co__flag(&context->cancelled) || (extras && (extras->has_hosted || extras->was_sheltered)))
         co__context_withdraw(context);
     if (extras) {
         context->extras = NULL;

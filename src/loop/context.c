@@ -64,8 +64,12 @@ void co__job_enrol(struct co__context *job)
     } else {
         co__link_insert(list, &job->member);
     }
-    if (co__flag(job->kind == CO__SCOPED_JOB ? &job->up.parent->cancelled : &job->home->closing))
-        co__context_cancel(job);
+    if (job->kind == CO__SCOPED_JOB) {
+        if (co__flag(&job->up.parent->cancelled))
+            co__context_cancel(job);
+    } else if (co__flag(&job->home->closing)) {
+        co__cancel_newcomer(job);
+    }
 }
 
 void co__job_unlist(struct co__context *job)

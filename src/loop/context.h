@@ -17,8 +17,11 @@
 struct co__extras {
     struct co__locals *locals;
     struct co__link *guests; /* under the cancel lock */
-    bool has_hosted;
+    bool has_hosted, was_sheltered;
     struct co__context *visit; /* while it is on an executor other than its home */
+    /* Under the cancel lock: the shield that keeps co_executor_cancel from `owner`, or null. */
+    struct co__context *shelter, *owner;
+    struct co__link sheltered;
 };
 
 /* The `type` of a context that can be sent home with co__context_summon. */
@@ -32,7 +35,7 @@ extern const struct co__context_type co__plain_context;
 
 #define co__member_of(link) co__holder(link, struct co__context, member)
 
-/* A scope begins with this. */
+/* A scope or a shield begins with this. */
 static inline struct co__group *co__group_of(struct co__context *scope)
 {
     return (struct co__group *)scope;
@@ -78,6 +81,11 @@ static inline void co__context_set_parent(struct co__context *context, struct co
 {
     context->up.parent = parent;
     context->outer.job = co__job_around(parent);
+    context->outer.shield = co__is_nested(parent) ? parent->outer.shield : NULL;
+    if (context->kind == CO__SHIELD && !context->outer.shield)
+        context->outer.shield = context;
+    if (co__unlikely(context->kind == CO__SHIELD || parent->shielded) && !context->shielded)
+        context->shielded = true;
 }
 
 /* The running chain's context, or else the root of this thread's executor. */
@@ -131,6 +139,9 @@ static inline struct co__link **co__shard(co_executor *executor, const struct co
 /* Cancels a context and all below it, now as far as homes allow. The caller keeps it alive. */
 void co__context_cancel(struct co__context *context);
 
+/* The same for a job that has come to an executor that is closing, unless it is sheltered. */
+void co__cancel_newcomer(struct co__context *job);
+
 /* Under the cancel lock: has the context's loop deliver its cancellation, or call `summoned`. */
 void co__context_post(struct co__context *context);
 void co__context_summon(struct co__context *context);
@@ -179,6 +190,20 @@ bool co__locals_inherit(struct co__context *child, struct co__context *parent);
 void co__locals_release(struct co__locals *locals);
 const char *co__context_name(const struct co__context *context);
 extern bool co__locals_in_use;
+
+/* Puts a new job in the care of the shield that its spawner is below, if any. False when out of
+ * memory. The second form is for a caller that holds the cancel lock. */
+bool co__shelter_inherit(struct co__context *child, struct co__context *parent);
+bool co__shelter_inherit_locked(struct co__context *child, struct co__context *parent);
+
+/* These need the cancel lock. The last is for a shield that ends: it gives a job that has lost its
+ * shelter, or null once there are no more. */
+bool co__is_sheltered(const struct co__context *context);
+void co__shelter_leave(struct co__extras *extras);
+struct co__context *co__shelter_evict(struct co__context *shield);
+
+/* For a shield that ends and is `listed`: cancels the jobs that only it was keeping from that. */
+void co__shelter_close(struct co__context *shield);
 
 /* Ends a stay on another executor. */
 void co__visit_end(struct co__extras *extras);

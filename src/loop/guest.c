@@ -64,6 +64,10 @@ void co__guest_admit(co_handle frame, struct co__context *host)
         return;
     co__context_leave_lists(context);
     context->home = host->home;
+    if (context->extras)
+        co__shelter_leave(context->extras);
+    if (host->shielded)
+        co__shelter_inherit_locked(context, host);
     if (!context->extras || !context->extras->visit)
         context->executor = host->executor;
     __atomic_store_n(&context->cancelled, co__flag(&host->cancelled), __ATOMIC_RELAXED);

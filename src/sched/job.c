@@ -20,7 +20,8 @@ struct co__job *co__job_new(co_executor *home, co_handle task, enum co__context_
     if (job) {
         co__job_init(job, home, home->is_loop, task, kind);
         job->context.priority = (int8_t)co_get_priority();
-        if (co__locals_inherit(&job->context, co__thread.context))
+        if (co__locals_inherit(&job->context, co__thread.context) &&
+            co__shelter_inherit(&job->context, co__thread.context))
             return job;
         co__job_free(job);
     }

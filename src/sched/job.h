@@ -36,7 +36,7 @@ struct co__job *co__job_new(co_executor *home, co_handle task, enum co__context_
 CO__INLINE bool co__job_is_plain(co_handle task, const struct co__context *spawner)
 {
     return spawner && task && task->status == CO__NEW && !task->flags && !spawner->priority &&
-           co__thread.cached[CO__JOB_CLASS] &&
+           !spawner->shielded && co__thread.cached[CO__JOB_CLASS] &&
            !__atomic_load_n(&co__locals_in_use, __ATOMIC_RELAXED);
 }
 

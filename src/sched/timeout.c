@@ -8,7 +8,7 @@
 enum point { START, AWAITING, GONE_HOME, COME_BACK };
 
 struct nest {
-    struct co__context context;
+    struct co__group group; /* a shield's jobs are those that it shelters */
     struct co__timer timer;
     co_handle task;
     int64_t ns;
@@ -41,8 +41,8 @@ static void expire(struct co__timer *timer)
         co__timer_again(timer, left);
         return;
     }
-    self->timed_out = !co__flag(&self->context.cancelled);
-    co__context_cancel(&self->context);
+    self->timed_out = !co__flag(&self->group.context.cancelled);
+    co__context_cancel(&self->group.context);
 }
 
 static int start_timer(struct nest *self)
@@ -54,8 +54,10 @@ static int start_timer(struct nest *self)
 static void leave(struct nest *self)
 {
     co__timer_stop(&self->timer);
-    co__context_unnest(&self->context);
-    co__context_end(&self->context);
+    co__context_unnest(&self->group.context);
+    if (co__unlikely(self->group.context.listed))
+        co__shelter_close(&self->group.context);
+    co__context_end(&self->group.context);
 }
 
 #define REPLACE_IF(type)                                                                           \
@@ -93,7 +95,7 @@ static co_handle hop(co_handle frame, enum point point, co_executor *executor)
 static co_handle finish(struct nest *self)
 {
     co_handle frame = &self->wrapper.frame;
-    struct co__context *context = &self->context;
+    struct co__context *context = &self->group.context;
     if (co__unlikely(!co__at_home(context) && self->timer.action.fire && !self->timer.shared) &&
         frame->point != COME_BACK)
         return hop(frame, GONE_HOME, context->home);
@@ -114,9 +116,10 @@ static co_handle step(co_handle frame)
     if (frame->point != START)
         return finish(self);
     struct co__context *parent = co__context_current();
-    co__context_init(&self->context, &co__plain_context.frame,
+    co__context_init(&self->group.context, &co__plain_context.frame,
                      self->is_shield ? CO__SHIELD : CO__NESTED, parent->home);
-    co__context_nest(&self->context, parent);
+    self->group.jobs = NULL;
+    co__context_nest(&self->group.context, parent);
     int error = start_timer(self);
     if (co__unlikely(error)) {
         leave(self);

@@ -273,3 +273,65 @@ CO_PLAIN_TEST(a_timeout_on_a_pool_cancels_a_task_that_was_already_waiting)
     }
     co_pool_free(pool);
 }
+
+static co_task(int) sum_of_two_jobs(int depth)
+{
+    if (!depth)
+        co_return co_await give_after(1, 1);
+    co_job(int) first = co_spawn(sum_of_two_jobs(depth - 1));
+    co_job(int) second = co_spawn(co_shield(sum_of_two_jobs(depth - 1)));
+    co_return co_await first + co_await second;
+}
+
+static co_task(int) flush_with_jobs(atomic_int *steps)
+{
+    co_detach(co_spawn(linger(steps)));
+    co_return co_await sum_of_two_jobs(3);
+}
+
+static co_task(void) flush_at_the_end(atomic_int *steps)
+{
+    CO_CHECK_EQ(co_await co_forever(), -ECANCELED);
+    CO_CHECK_EQ(co_await co_shield(flush_with_jobs(steps)), 8);
+    atomic_fetch_add(steps, 1);
+}
+
+static co_task(int) await_job_across_the_end(co_event *ending)
+{
+    co_job(int) job = co_spawn(co_event_wait(ending));
+    co_await co_event_wait(ending);
+    co_return co_await job;
+}
+
+static co_task(void) flush_across_the_end(co_event *ending, atomic_int *steps)
+{
+    CO_CHECK_EQ(co_await co_shield(await_job_across_the_end(ending)), 0);
+    atomic_fetch_add(steps, 1);
+}
+
+static co_task(void) announce_the_end(co_event *ending)
+{
+    co_await co_forever();
+    co_await co_shield(co_ms(1));
+    co_event_set(ending);
+}
+
+static co_task(void) leave_flushes_behind(co_event *ending, atomic_int *steps)
+{
+    co_detach(co_spawn(flush_at_the_end(steps)));
+    co_detach(co_spawn(flush_across_the_end(ending, steps)));
+    co_detach(co_spawn(announce_the_end(ending)));
+    co_await co_ms(1);
+}
+
+CO_PLAIN_TEST(the_end_of_an_executor_spares_a_shields_jobs_while_the_shield_lasts)
+{
+    co_event endings[2] = {0};
+    atomic_int steps = 0;
+    co_run(leave_flushes_behind(&endings[0], &steps));
+    CO_CHECK_EQ(steps, 3);
+    co_pool *pool = co_pool_new(2);
+    co_wait(co_via(pool, leave_flushes_behind(&endings[1], &steps)));
+    co_pool_free(pool);
+    CO_CHECK_EQ(steps, 6);
+}
