@@ -44,7 +44,7 @@ def check_programs(sources, *flags):
 
 def linux():
     """The whole library: every quick test that is a C program, and the cases."""
-    build("tests-quick", flags="-O1")
+    build("tests-quick", flags="-O2")
     print(run("ctest", "--test-dir", OUT, "--output-on-failure", "--no-tests=error", "-L", "quick"))
     check_programs(CASES, "-pthread", "-lm")
 
