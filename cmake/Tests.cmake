@@ -50,6 +50,9 @@ function(cawait_register_test test)
         # A program overrides libcawait.so with its own copy on purpose; level 1 allows equal twins.
         list(APPEND environment ASAN_OPTIONS=detect_odr_violation=1)
     endif()
+    if(CMAKE_CROSSCOMPILING_EMULATOR MATCHES qemu)
+        list(APPEND environment CAWAIT_TEST_EMULATED=1)
+    endif()
     add_test(NAME ${test} COMMAND ${arg_COMMAND})
     set_tests_properties(${test} PROPERTIES LABELS "${arg_TIER};${folder}" SKIP_RETURN_CODE 77
                                             ENVIRONMENT "${environment}")

@@ -1,8 +1,12 @@
 find_package(OpenSSL QUIET)
 set(fail_allocations -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc)
 
+# Forbidding a system call needs the kernel's headers, which musl-gcc does not see.
+if(NOT CMAKE_CROSSCOMPILING)
+    set(native_only fallback.c)
+endif()
 cawait_add_test(io BACKENDS
-    SOURCES fixture.c streams.c reader.c net.c names.c files.c foreign.c processes.c fallback.c
+    SOURCES fixture.c streams.c reader.c net.c names.c files.c foreign.c processes.c ${native_only}
             threads.c
     LINK -Wl,--wrap=getaddrinfo,--wrap=freeaddrinfo)
 cawait_add_test(sweep BACKENDS SOURCES fixture.c disturb.c sweep.c LINK ${fail_allocations})

@@ -69,6 +69,7 @@ CO_TEST(a_child_can_be_signalled_and_never_outlives_close)
 
 CO_PLAIN_TEST(a_missing_program_is_an_error_and_leaks_nothing)
 {
+    co_test_skip_if_emulated("qemu makes vfork a fork, so posix_spawn cannot report a failure");
     int before = count_descriptors();
     co_process child;
     co_command command = {.argv = (const char *[]){"/no/such/program", 0}, .pipes = CO_PIPE_STDOUT};
@@ -113,6 +114,7 @@ static void use_inherited(pair ends, co_io *listener)
 
 CO_PLAIN_TEST(a_fork_leaves_the_parent_waiting_and_gives_the_child_a_fresh_loop)
 {
+    co_test_skip_if_emulated("qemu 7.2 aborts on a new thread in the child of a threaded process");
     pair ends = co_wait(make_pair(TCP));
     co_io *listener = co_wait(listen_on_loopback()), *client, *unused;
     char byte = 0;

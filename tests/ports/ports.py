@@ -45,7 +45,8 @@ def check_programs(sources, *flags):
 def linux():
     """The whole library: every quick test that is a C program, and the cases."""
     build("tests-quick", flags="-O2")
-    print(run("ctest", "--test-dir", OUT, "--output-on-failure", "--no-tests=error", "-L", "quick"))
+    print(run("ctest", "--test-dir", OUT, "--output-on-failure", "--no-tests=error", "-L", "quick",
+              "--timeout", "240"))
     check_programs(CASES, "-pthread", "-lm")
 
 

@@ -85,6 +85,7 @@ CO_PLAIN_TEST(a_burst_goes_back_to_the_system_in_whatever_order_it_ends)
 
 CO_PLAIN_TEST(frames_freed_by_other_threads_are_used_again)
 {
+    co_test_skip_if_emulated("qemu keeps memory for each thread that has ended");
     skip_unless_pooled();
     long before = resident();
     for (int round = 0; round < 200; round++) {

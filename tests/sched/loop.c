@@ -108,6 +108,7 @@ static co_task(void) wait_in_vain(void)
 
 CO_PLAIN_TEST(a_deadlock_is_reported_with_who_waits_where)
 {
+    co_test_skip_if_emulated("qemu does not show the count of threads");
     if (SANITIZED)
         co_test_skip("a sanitizer may have a thread of its own");
     CO_CHECK_ABORTS("job the janitor waits\n      in forgotten at ", co_run(wait_in_vain()));

@@ -300,6 +300,7 @@ CO_PLAIN_TEST(destroying_a_scope_on_a_pool_waits_for_its_jobs_even_with_one_thre
 
 CO_PLAIN_TEST(a_thread_that_cannot_start_is_an_error)
 {
+    co_test_skip_if_emulated("qemu ignores limits on address space");
     CO_CHECK(!co_pool_new(-1) && errno == EINVAL);
     if (SANITIZED)
         co_test_skip("a sanitizer needs its address space");

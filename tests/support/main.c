@@ -34,6 +34,12 @@ void co_test_skip(const char *reason)
     _exit(EXIT_SUCCESS);
 }
 
+void co_test_skip_if_emulated(const char *reason)
+{
+    if (getenv("CAWAIT_TEST_EMULATED"))
+        co_test_skip(reason);
+}
+
 static bool uring_is_usable(void)
 {
 #ifdef CO_HAVE_URING

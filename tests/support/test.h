@@ -59,6 +59,8 @@ CO_BEGIN_DECLS
 
 /* Ends the test, and reports that it cannot run here. */
 __attribute__((noreturn)) void co_test_skip(const char *reason);
+/* The same, but only under qemu-user. */
+void co_test_skip_if_emulated(const char *reason);
 
 /* Sends every frame through a counting allocator. Call it while no frame exists. */
 void co_test_track_frames(void);
