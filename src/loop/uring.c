@@ -7,6 +7,7 @@
  * The kernel runs completions only while we are inside it (IORING_SETUP_DEFER_TASKRUN, Linux 6.1).
  * Older kernels refuse that flag, and get epoll. */
 #include "loop/poller.h"
+#include "loop/threads.h"
 
 #ifdef CO_HAVE_URING
 
@@ -69,6 +70,16 @@ static void listen_for_doorbell(struct uring *self)
     self->hears_doorbell = true;
 }
 
+/* liburing maps and unmaps with raw system calls, so ThreadSanitizer would take a new ring for an
+ * old one at the same address. It is told of the order through this. */
+static char ring_memory;
+
+static void close_ring(struct uring *self)
+{
+    co__note_release(&ring_memory);
+    io_uring_queue_exit(&self->ring);
+}
+
 static int open_ring(struct uring *self)
 {
     struct io_uring_params params = {
@@ -79,12 +90,13 @@ static int open_ring(struct uring *self)
     int error = io_uring_queue_init_params(SUBMISSIONS, &self->ring, &params);
     if (error)
         return error;
+    co__note_acquire(&ring_memory);
     self->notifier = -1;
     /* A sandbox may allow making a ring and forbid entering it. */
     listen_for_doorbell(self);
     int submitted = io_uring_submit(&self->ring);
     if (submitted < 0)
-        io_uring_queue_exit(&self->ring);
+        close_ring(self);
     return submitted < 0 ? submitted : 0;
 }
 
@@ -107,7 +119,7 @@ static int open_uring(struct co__poller *poller)
 static void close_uring(struct co__poller *poller)
 {
     struct uring *self = state_of(poller);
-    io_uring_queue_exit(&self->ring);
+    close_ring(self);
     if (self->notifier >= 0)
         close(self->notifier);
     co__epoll.close(self->annex);

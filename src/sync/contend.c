@@ -23,7 +23,7 @@ static uint64_t *asides_of(co_sync_wait *wait) { return &wait->parcel.words[2]; 
 /* Needs the guard. */
 static enum move choose_when_busy(struct co__gate *gate, uint64_t *asides, unsigned spins)
 {
-    if (!gate->guard.is_shared)
+    if (!co__flag(&gate->guard.is_shared))
         return QUEUE;
     if (gate->resignation) {
         gate->resignation--;
