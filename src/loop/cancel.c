@@ -4,10 +4,13 @@
  * something else. One whose home is another thread's loop waits in that loop's list. A context that
  * ends takes itself out of whichever list it is in. */
 #include "loop/context.h"
+#include "loop/late.h"
 
 enum { POSTED = 1, SUMMONED = 2 }; /* `postage` */
 
 static co_guard cancel_lock;
+
+unsigned co__loops_behind;
 
 struct co__held co__hold_cancel_lock(void) { return co__hold(&cancel_lock); }
 
@@ -30,9 +33,33 @@ static void review(struct co__call *call)
 {
     co_loop *loop = co__holder(call, co_loop, review);
     struct co__held held = co__hold_cancel_lock();
-    loop->review_is_queued = false;
+    bool was_behind = loop->is_behind;
+    loop->review_is_queued = loop->is_behind = false;
     co__let_go(held);
     co__review_posted(loop);
+    if (was_behind) {
+        held = co__hold_cancel_lock();
+        __atomic_store_n(&co__loops_behind, co__loops_behind - 1, __ATOMIC_RELAXED);
+        co__let_go(held);
+    }
+}
+
+static void note_behind(co_loop *loop)
+{
+    if (!loop->is_behind)
+        __atomic_store_n(&co__loops_behind, co__loops_behind + 1, __ATOMIC_RELAXED);
+    loop->is_behind = true;
+}
+
+bool co__waiter_is_cancelled(co_handle frame)
+{
+    co__latch(frame);
+    const struct co__context *context = frame->context, *job = co__job_around(context);
+    bool is_shielded = job && job != context && context->outer.shield;
+    bool is_cancelled =
+        job && (co__flag(&context->cancelled) || (!is_shielded && co__flag(&job->cancelled)));
+    co__unlatch(frame, 0);
+    return is_cancelled;
 }
 
 void co__context_post(struct co__context *context)
@@ -64,10 +91,12 @@ static void mark(struct co__context *context)
         return;
     __atomic_store_n(&context->cancelled, true, __ATOMIC_RELAXED);
     if (__atomic_load_n(&context->kind, __ATOMIC_RELAXED) != CO__VISIT && has_loop(context) &&
-        (!co__at_home(context) || co__thread.in_hook))
+        (!co__at_home(context) || co__thread.in_hook)) {
+        note_behind((co_loop *)context->home);
         co__context_post(context);
-    else
+    } else {
         enlist(co__thread.cancelling, context);
+    }
 }
 
 static void mark_members(struct co__link *const *list)

@@ -122,10 +122,12 @@ static struct co__context *outermost_in_job(struct co__context *context)
 }
 
 /* Moves the nested contexts of a suspended chain into another job, or out of any. */
-static void reparent(struct co__context *top, struct co__context *parent)
+static void reparent(co_handle leaf, struct co__context *top, struct co__context *parent)
 {
+    co__latch(leaf);
     for (; top && co__is_nested(top); parent = top, top = co__inner(top))
         co__context_set_parent(top, parent);
+    co__unlatch(leaf, 0);
 }
 
 /* Only a loop can watch the wait at once, since only there is the job sure to be at rest. */
@@ -198,7 +200,7 @@ co_handle co__chain_claim(co_handle leaf)
         return NULL;
     co__context_sync(owner);
     if (top) {
-        reparent(top, owner);
+        reparent(leaf, top, owner);
         top->lazy = false;
     } else {
         move_leaf(leaf, owner);
@@ -232,6 +234,6 @@ void co__chain_disown(co_handle leaf, struct co__context *owner)
         context = context->up.parent;
     if (co__is_nested(context)) {
         co__context_unnest(context);
-        reparent(context, &owner->executor->root);
+        reparent(leaf, context, &owner->executor->root);
     }
 }

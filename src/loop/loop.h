@@ -56,6 +56,7 @@ struct co_loop {
     struct co__link *posted;
     struct co__call review;
     bool review_is_queued;
+    bool is_behind; /* counted in co__loops_behind */
 
     _Alignas(64) struct co__wheel wheel;
 };

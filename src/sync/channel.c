@@ -139,7 +139,8 @@ __attribute__((noinline)) static int put_and_leave(struct co__chan *chan, co_gua
 int co__chan_put_slow(struct co__chan *chan, co_guard_pass pass, CO__PARCEL_PARAMETERS)
 {
     co_sync_wait *receiver = chan->receivers;
-    if (co__unlikely(!receiver || receiver->select || pass != CO__GUARD_BIASED))
+    if (co__unlikely(!receiver || receiver->select || pass != CO__GUARD_BIASED ||
+                     co__cancels_may_be_late()))
         return put_and_leave(chan, pass, word0, word1, word2, word3);
     co_handle waiter = receiver->waiter;
     co__dequeue(&chan->receivers, receiver);

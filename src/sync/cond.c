@@ -37,6 +37,7 @@ void co_cond_broadcast(co_cond *cond) { notify(cond, true); }
 void co_cond_awaiter_await_suspend(co_cond_awaiter *wait, co_handle handle)
 {
     co_mutex *mutex = wait->lock.object;
+    wait->lock.kind = &co__relock_kind;
     co__set_wait_state(&wait->lock, CO__WAIT_IDLE);
     co__sync_park(&wait->signal, handle);
     co_mutex_unlock(mutex);

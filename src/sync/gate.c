@@ -40,3 +40,11 @@ const struct co__wait_kind co__gate_kind = {
     .withdrawn = admit, /* a large request may have held up smaller ones */
     .undo = give_back,
 };
+
+const struct co__wait_kind co__relock_kind = {
+    .queue = offsetof(struct co__gate, waiters),
+    .attempt = attempt,
+    .withdrawn = admit,
+    .undo = give_back,
+    .ignores_cancel = true,
+};

@@ -6,6 +6,7 @@
 #ifndef CO_SYNC_QUEUE_H
 #define CO_SYNC_QUEUE_H
 
+#include "loop/late.h"
 #include <cawait/waiter.h>
 #include <string.h>
 
@@ -23,7 +24,11 @@ struct co__wait_kind {
     /* Without it: gives back what a wait got, for a coroutine that will never resume. May be null.
      */
     void (*undo)(co_sync_wait *wait);
+    bool ignores_cancel;
 };
+
+/* For the mutex that a condition's wait must hold again, even if it is cancelled. */
+extern const struct co__wait_kind co__relock_kind;
 
 /* Written under the guard. Reading it without lets a finished wait keep away from an object that
  * may have been freed. */
@@ -96,8 +101,14 @@ static inline void co__finish_wait(co_sync_wait *wait, int status)
 /* Makes a case of a select its outcome. False if the select has one already. */
 bool co__select_claim(co_sync_wait *wait);
 
+/* Changes the outcome of a select, which this case has claimed, to -ECANCELED. */
+void co__select_call_off(co_sync_wait *wait);
+
+/* For a wait that has just been finished: makes it give -ECANCELED instead if its job is so. */
+bool co__sync_call_off(co_sync_wait *wait);
+
 /* Finishes the first waiter. The caller does its work, before it leaves the guard.
- * Returns: that waiter, or null if it was a case of a select that has gone another way. */
+ * Returns: that waiter, or null if it is cancelled, or its select has gone another way. */
 static inline co_sync_wait *co__finish_first(co_sync_wait **queue, int status,
                                              struct co__woken *woken)
 {
@@ -111,7 +122,7 @@ static inline co_sync_wait *co__finish_first(co_sync_wait **queue, int status,
     *(woken->first ? &woken->last->next : &woken->first) = wait;
     woken->last = wait;
     co__finish_wait(wait, status);
-    return wait;
+    return co__cancels_may_be_late() && co__sync_call_off(wait) ? NULL : wait;
 }
 
 /* The same for the first waiter that still wants it. Null if there is none. */

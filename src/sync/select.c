@@ -29,6 +29,13 @@ bool co__select_claim(co_sync_wait *wait)
     return claim(wait->select, (int)(wait - wait->select->cases));
 }
 
+void co__select_call_off(co_sync_wait *wait)
+{
+    co_guard_pass pass = co_guard_enter(&wait->select->guard);
+    wait->select->outcome = -ECANCELED;
+    co_guard_leave(&wait->select->guard, pass);
+}
+
 static void decide(co_select_wait *select, int outcome)
 {
     if (claim(select, outcome))

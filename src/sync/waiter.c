@@ -77,6 +77,16 @@ void co__sync_cancel(co_sync_wait *wait)
     }
 }
 
+bool co__sync_call_off(co_sync_wait *wait)
+{
+    if (wait->kind->ignores_cancel || !co__waiter_is_cancelled(wait->waiter))
+        return false;
+    wait->status = -ECANCELED;
+    if (wait->select)
+        co__select_call_off(wait);
+    return true;
+}
+
 void co__sync_await_waker(co_handle handle)
 {
     const uint8_t woken = CO__QUEUED | CO__DISMISSED; /* released by co_wake */

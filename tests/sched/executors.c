@@ -335,3 +335,66 @@ CO_PLAIN_TEST(the_end_of_an_executor_spares_a_shields_jobs_while_the_shield_last
     co_pool_free(pool);
     CO_CHECK_EQ(steps, 6);
 }
+
+static void *cancel_job(void *job)
+{
+    co_cancel((co_job(int))job);
+    return NULL;
+}
+
+/* The loop gets no turn between the cancel and the return. */
+static void cancel_from_afar(co_job(int) job)
+{
+    pthread_t thread;
+    CO_CHECK_EQ(pthread_create(&thread, NULL, cancel_job, (void *)job), 0);
+    CO_CHECK_EQ(pthread_join(thread, NULL), 0);
+}
+
+CO_TRACKED_TEST(no_item_reaches_a_job_once_another_thread_has_cancelled_it)
+{
+    int item = 0;
+    co_chan(int) chan = co_chan_new(int, 0);
+    co_job(int) jobs[] = {
+        co_spawn(co_chan_recv(chan, &item)),
+        co_spawn(co_timeout(co_forever(), co_chan_recv(chan, &item))),
+        co_spawn(co_select(NULL, co_chan_recv(chan, &item), co_chan_recv(chan, &item))),
+        co_spawn(co_shield(co_chan_recv(chan, &item))),
+    };
+    co_await co_settle();
+    for (int i = 0; i < 4; i++)
+        cancel_from_afar(jobs[i]);
+    CO_CHECK_EQ(co_chan_try_send(chan, 5), 0);
+    CO_CHECK_EQ(co_chan_try_send(chan, 6), -EAGAIN);
+    for (int i = 0; i < 4; i++)
+        CO_CHECK_EQ(co_await jobs[i], i < 3 ? -ECANCELED : 0);
+    CO_CHECK_EQ(item, 5);
+    co_chan_free(chan);
+}
+
+static co_task(int) wait_for_signal(co_cond *cond, co_mutex *mutex)
+{
+    CO_CHECK_EQ(co_await co_mutex_lock(mutex), 0);
+    int result = co_await co_cond_wait(cond, mutex);
+    CO_CHECK_EQ(co_mutex_try_lock(mutex), -EAGAIN);
+    co_mutex_unlock(mutex);
+    co_return result;
+}
+
+CO_TRACKED_TEST(nor_does_a_signal_or_a_lock_but_a_condition_still_gets_its_mutex_back)
+{
+    co_cond cond = {0};
+    co_mutex mutex = {0};
+    co_job(int) first = co_spawn(wait_for_signal(&cond, &mutex));
+    co_job(int) second = co_spawn(wait_for_signal(&cond, &mutex));
+    co_await co_settle();
+    CO_CHECK_EQ(co_mutex_try_lock(&mutex), 0);
+    co_job(int) locker = co_spawn(co_mutex_lock(&mutex));
+    co_await co_settle();
+    cancel_from_afar(first);
+    cancel_from_afar(locker);
+    co_cond_signal(&cond);
+    co_mutex_unlock(&mutex);
+    CO_CHECK_EQ(co_await locker, -ECANCELED);
+    CO_CHECK_EQ(co_await first, -ECANCELED);
+    CO_CHECK_EQ(co_await second, 0);
+}
