@@ -18,7 +18,9 @@ CO_API int co_pool_size(const co_pool *pool);
 
 /* Cancels the pool's jobs, and those that have moved to it, blocks until they have ended, and frees
  * it. Jobs that are not detached must still be awaited. Coroutines that have no job are left
- * suspended. Null does nothing, and nor does the child of a fork freeing its parent's pool.
+ * suspended. One of your own type that has moved to the pool is cancelled but not waited for; the
+ * threads then sleep on until a later co_pool_free, or the program's exit, finds it gone.
+ * Null does nothing, and nor does the child of a fork freeing its parent's pool.
  * Threads: any but the pool's own. */
 CO_API void co_pool_free(co_pool *pool);
 

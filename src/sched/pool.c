@@ -158,15 +158,71 @@ co_pool *co_pool_new(int threads)
 
 int co_pool_size(const co_pool *pool) { return pool->size; }
 
-/* Under the guard no worker can wake, so no job can move between the places that we look in. */
-static bool has_drained(void *subject)
+static bool is_guests_visit(const struct co__context *context)
 {
-    co_pool *pool = subject;
+    return context->kind == CO__VISIT &&
+           __atomic_load_n(&context->up.parent->kind, __ATOMIC_RELAXED) == CO__GUEST;
+}
+
+static bool has_more_than_guests(co_executor *executor)
+{
+    bool found = false;
+    for (size_t i = 0; i < CO__SHARDS && !found; i++) {
+        struct co__held held = co__hold_stripe(&executor->shards[i]);
+        for (struct co__link *link = executor->shards[i]; link && !found; link = link->next)
+            found = !is_guests_visit(co__member_of(link));
+        co__let_go(held);
+    }
+    return found;
+}
+
+/* Under the guard no worker can wake, so no job can move between the places that we look in. */
+static bool is_idle(co_pool *pool, bool (*is_occupied)(co_executor *))
+{
     struct co__held held = co__hold(&pool->guard);
     bool drained = __atomic_load_n(&pool->idle, __ATOMIC_SEQ_CST) == (unsigned)pool->size &&
-                   !co_executor_has_jobs(&pool->executor) && !co__worker_sees_work(pool->workers);
+                   !is_occupied(&pool->executor) && !co__worker_sees_work(pool->workers);
     co__let_go(held);
     return drained;
+}
+
+static bool jobs_have_ended(void *pool) { return is_idle(pool, has_more_than_guests); }
+
+/* A coroutine of the user's own type that has moved to a pool may rest there, at a yield or at its
+ * end, until whoever is freeing the pool destroys it. Or it may go on, and need a thread. So such a
+ * pool keeps its sleeping threads for now. The list's stripe guards it. */
+static co_pool *lingering;
+
+static void linger(co_pool *pool)
+{
+    struct co__held held = co__hold_stripe((void *)&lingering);
+    pool->next_spare = lingering;
+    lingering = pool;
+    co__let_go(held);
+}
+
+static void retire_or_linger(co_pool *pool)
+{
+    if (!is_idle(pool, co_executor_has_jobs)) {
+        linger(pool);
+        return;
+    }
+    co__census_remove(&co__executors, &pool->executor);
+    stop(pool, pool->size);
+    put_aside(pool);
+}
+
+__attribute__((destructor)) static void retire_lingering(void)
+{
+    struct co__held held = co__hold_stripe((void *)&lingering);
+    co_pool *pool = lingering;
+    lingering = NULL;
+    co__let_go(held);
+    for (co_pool *next; pool; pool = next) {
+        next = pool->next_spare;
+        if (pool->process == getpid())
+            retire_or_linger(pool);
+    }
 }
 
 void co_pool_free(co_pool *pool)
@@ -179,10 +235,9 @@ void co_pool_free(co_pool *pool)
     if (co__thread.context && co__thread.context->home == &pool->executor)
         co__fatal("co_pool_free inside one of the pool's own jobs");
     co_executor_cancel(&pool->executor);
-    co__block_until(has_drained, pool);
-    co__census_remove(&co__executors, &pool->executor);
-    stop(pool, pool->size);
-    put_aside(pool);
+    co__block_until(jobs_have_ended, pool);
+    retire_lingering();
+    retire_or_linger(pool);
 }
 
 void co__pin_to_thread(void)

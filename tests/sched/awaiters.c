@@ -323,3 +323,29 @@ CO_TRACKED_TEST(a_hand_made_task_may_outlive_the_job_that_started_it)
     co_await co_ms(10);
     CO_CHECK_EQ(lazy_await_resume(&task), 3);
 }
+
+static lazy rest_on(co_pool *pool)
+{
+    lazy_promise *promise = co_promise(lazy_promise, co_self());
+    co_await pool;
+    promise->value = 1;
+    co_await (transfer){promise->awaiter};
+    co_return co_await co_shield(give_after(1, 2));
+}
+
+CO_TEST(a_pool_can_be_freed_while_a_hand_made_coroutine_rests_on_it)
+{
+    co_loop *loop = co_loop_current();
+    for (int pulls = 1; pulls <= 2; pulls++) {
+        co_pool *pool = co_pool_new(1);
+        lazy source = rest_on(pool);
+        for (int i = 1; i <= pulls; i++)
+            CO_CHECK_EQ(co_await pull(&source), i);
+        co_await loop;
+        co_pool_free(pool);
+        if (pulls == 1)
+            CO_CHECK_EQ(co_await pull(&source), 2);
+        co_await loop;
+        co_destroy(source.handle);
+    }
+}
