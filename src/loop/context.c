@@ -11,6 +11,19 @@ struct co__extras *co__context_extras(struct co__context *context)
     return extras;
 }
 
+/* A coroutine that began on a thread that has since exited now belongs to this one. */
+struct co__context *co__context_of_no_job(void)
+{
+    struct co__context *root = co__thread.context;
+    if (root && !(root->home->is_loop && co__loop_is_dead((co_loop *)root->home)))
+        return root;
+    struct co__context *ours =
+        co__thread.root_context ? co__thread.root_context : &co__loop_current()->executor.root;
+    if (root)
+        co__thread.context = ours;
+    return ours;
+}
+
 /* A canceller sets the flag before it takes the stripe, so it finds the link or we see the flag. */
 static bool link_to_parent(struct co__context *context)
 {

@@ -88,13 +88,13 @@ static inline void co__context_set_parent(struct co__context *context, struct co
         context->shielded = true;
 }
 
+struct co__context *co__context_of_no_job(void);
+
 /* The running chain's context, or else the root of this thread's executor. */
 static inline struct co__context *co__context_current(void)
 {
     struct co__context *context = co__thread.context;
-    if (co__likely(context))
-        return context;
-    return co__thread.root_context ? co__thread.root_context : &co__loop_current()->executor.root;
+    return co__likely(!co__is_root(context)) ? context : co__context_of_no_job();
 }
 
 /* Null when out of memory. */

@@ -398,3 +398,28 @@ CO_TRACKED_TEST(nor_does_a_signal_or_a_lock_but_a_condition_still_gets_its_mutex
     CO_CHECK_EQ(co_await first, -ECANCELED);
     CO_CHECK_EQ(co_await second, 0);
 }
+
+static co_task(void) go_on_elsewhere(co_event *done)
+{
+    co_await co_suspend_always();
+    co_scope (s) {
+        co_spawn_in(s, co_pause());
+    }
+    CO_CHECK_EQ(co_await co_spawn(give_after(1, 3)), 3);
+    CO_CHECK_EQ(co_await co_timeout(co_ms(1), co_forever()), -ETIMEDOUT);
+    co_event_set(done);
+}
+
+CO_PLAIN_TEST(a_task_begun_on_a_thread_that_has_exited_goes_on_with_its_resumers_loop)
+{
+    co_event done = {0};
+    pthread_t thread;
+    co_task(void) task = go_on_elsewhere(&done);
+    CO_CHECK(co_loop_current()); /* or this thread would inherit the other's */
+    CO_CHECK_EQ(pthread_create(&thread, NULL, resume_handle, co_handle_of(task)), 0);
+    CO_CHECK_EQ(pthread_join(thread, NULL), 0);
+    co_resume(task);
+    CO_CHECK_EQ(co_wait(co_event_wait(&done)), 0);
+    CO_CHECK(co_done(task));
+    co_destroy(task);
+}
