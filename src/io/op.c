@@ -308,6 +308,8 @@ static inline void free_op(struct co__op *op, const struct co__op_type *type)
 {
     if (co__unlikely(type->clean_up))
         type->clean_up(op);
+    if (co__unlikely(op->is_remote))
+        co__service_count_waits(-1);
     co__frame_free(op, type->size, CO__GRAIN);
 }
 
@@ -345,6 +347,8 @@ static inline int new_op(struct co__io_call *call, struct co__op **out)
         co__frame_free(op, type->size, CO__GRAIN);
         return error;
     }
+    if (co__unlikely(is_remote))
+        co__service_count_waits(1);
     *out = op;
     return 0;
 }

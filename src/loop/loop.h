@@ -81,6 +81,12 @@ static inline co_loop *co__loop_here(void)
  * and never any code of the user's. Null if the thread cannot start. */
 CO_API co_loop *co__loop_service(void);
 
+/* Counts the I/O waits that the service thread serves, so that it is known to be idle without. */
+void co__service_count_waits(int change);
+
+/* Is the service thread running, with no timer or I/O that could wake anyone? */
+bool co__service_is_idle(void);
+
 CO_API int co__loop_open_poller(co_loop *loop);
 
 /* Opens the poller on demand, so call it on the loop's thread. The service loop's is always open.
@@ -150,6 +156,8 @@ void co__timer_again(struct co__timer *timer, int64_t ns);
 
 /* Starts the fresh timers from `now`. */
 void co__timers_stamp(co_loop *loop, int64_t now);
+/* Is any of the service thread's timers running or firing? */
+bool co__timers_any_shared(void);
 /* In the child of a fork. */
 void co__timers_forget_shared(void);
 

@@ -14,6 +14,9 @@ static struct {
     struct co__call stop;
 } service;
 
+/* Often written, so away from `service`, which is read as often. */
+static _Alignas(64) long waits;
+
 static void set_state(int state)
 {
     co__note_release(&service);
@@ -61,6 +64,14 @@ co_loop *co__loop_service(void)
             return start();
         co__back_off(round);
     }
+}
+
+void co__service_count_waits(int change) { __atomic_add_fetch(&waits, change, __ATOMIC_ACQ_REL); }
+
+bool co__service_is_idle(void)
+{
+    return __atomic_load_n(&service.state, __ATOMIC_ACQUIRE) == RUNNING &&
+           !__atomic_load_n(&waits, __ATOMIC_ACQUIRE) && !co__timers_any_shared();
 }
 
 bool co__on_service_thread(void)

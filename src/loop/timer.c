@@ -141,6 +141,14 @@ bool co__timer_stop(struct co__timer *timer)
     return co__unlikely(timer->shared) ? stop_shared(timer) : remove_if_running(timer);
 }
 
+bool co__timers_any_shared(void)
+{
+    struct co__held held = co__hold(&shared.guard);
+    bool any = shared.firing || co__wheel_next(&shared.wheel) != CO__NEVER;
+    co__let_go(held);
+    return any;
+}
+
 void co__timers_forget_shared(void)
 {
     shared.guard = (co_guard){0};

@@ -124,15 +124,22 @@ static long count_threads(void)
     return at ? strtol(at, NULL, 10) : 0;
 }
 
+/* The threads are counted first: one that is gone can no longer give the service thread work. */
+static bool is_alone(const co_loop *loop)
+{
+    long others = count_threads() - 1 - (loop->observe != NULL);
+    return others == 0 || (others == 1 && co__service_is_idle());
+}
+
 /* Any other thread might yet wake a job, so only the last one left can be sure that none will.
  * Counting them is slow, so it waits a while first, and longer each time. */
 static bool wait_for_other_threads(co_loop *loop)
 {
-    for (int64_t patience = FIRST_PATIENCE;; patience *= patience < CO__NEVER / 4 ? 4 : 1) {
+    for (int64_t patience = FIRST_PATIENCE;; patience *= patience < CO__NEVER / 2 ? 2 : 1) {
         sleep_for(loop, patience);
         if (has_mail(loop))
             return true;
-        if (count_threads() == 1 + (loop->observe != NULL))
+        if (is_alone(loop))
             return has_mail(loop);
     }
 }

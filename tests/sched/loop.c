@@ -114,6 +114,21 @@ CO_PLAIN_TEST(a_deadlock_is_reported_with_who_waits_where)
     CO_CHECK_ABORTS("job the janitor waits\n      in forgotten at ", co_run(wait_in_vain()));
 }
 
+static void deadlock_after_using_a_pool(void)
+{
+    co_pool *pool = co_pool_new(1);
+    CO_CHECK_EQ(co_wait(co_via(pool, co_timeout(co_seconds(3600), co_ms(1)))), 0);
+    co_pool_free(pool);
+    co_run(wait_in_vain());
+}
+
+CO_PLAIN_TEST(an_idle_service_thread_does_not_hide_a_deadlock)
+{
+    if (SANITIZED)
+        co_test_skip("a sanitizer may have a thread of its own");
+    CO_CHECK_ABORTS("job the janitor waits", deadlock_after_using_a_pool());
+}
+
 static co_task(void) relay(int left, int *runs)
 {
     ++*runs;
