@@ -176,17 +176,24 @@ static bool has_more_than_guests(co_executor *executor)
     return found;
 }
 
+struct ending {
+    co_pool *pool;
+    bool has_guests;
+};
+
 /* Under the guard no worker can wake, so no job can move between the places that we look in. */
-static bool is_idle(co_pool *pool, bool (*is_occupied)(co_executor *))
+static bool has_drained(void *subject)
 {
+    struct ending *ending = subject;
+    co_pool *pool = ending->pool;
     struct co__held held = co__hold(&pool->guard);
-    bool drained = __atomic_load_n(&pool->idle, __ATOMIC_SEQ_CST) == (unsigned)pool->size &&
-                   !is_occupied(&pool->executor) && !co__worker_sees_work(pool->workers);
+    bool drained = __atomic_load_n(&pool->idle, __ATOMIC_SEQ_CST) == (unsigned)pool->size;
+    ending->has_guests = drained && co_executor_has_jobs(&pool->executor);
+    drained = drained && !(ending->has_guests && has_more_than_guests(&pool->executor)) &&
+              !co__worker_sees_work(pool->workers);
     co__let_go(held);
     return drained;
 }
-
-static bool jobs_have_ended(void *pool) { return is_idle(pool, has_more_than_guests); }
 
 /* A coroutine of the user's own type that has moved to a pool may rest there, at a yield or at its
  * end, until whoever is freeing the pool destroys it. Or it may go on, and need a thread. So such a
@@ -201,12 +208,8 @@ static void linger(co_pool *pool)
     co__let_go(held);
 }
 
-static void retire_or_linger(co_pool *pool)
+static void retire(co_pool *pool)
 {
-    if (!is_idle(pool, co_executor_has_jobs)) {
-        linger(pool);
-        return;
-    }
     co__census_remove(&co__executors, &pool->executor);
     stop(pool, pool->size);
     put_aside(pool);
@@ -220,8 +223,11 @@ __attribute__((destructor)) static void retire_lingering(void)
     co__let_go(held);
     for (co_pool *next; pool; pool = next) {
         next = pool->next_spare;
-        if (pool->process == getpid())
-            retire_or_linger(pool);
+        struct ending ending = {.pool = pool};
+        if (pool->process == getpid() && has_drained(&ending) && !ending.has_guests)
+            retire(pool);
+        else
+            linger(pool);
     }
 }
 
@@ -235,9 +241,13 @@ void co_pool_free(co_pool *pool)
     if (co__thread.context && co__thread.context->home == &pool->executor)
         co__fatal("co_pool_free inside one of the pool's own jobs");
     co_executor_cancel(&pool->executor);
-    co__block_until(jobs_have_ended, pool);
     retire_lingering();
-    retire_or_linger(pool);
+    struct ending ending = {.pool = pool};
+    co__block_until(has_drained, &ending);
+    if (ending.has_guests)
+        linger(pool);
+    else
+        retire(pool);
 }
 
 void co__pin_to_thread(void)
