@@ -242,7 +242,9 @@ CO_PLAIN_TEST(there_are_no_locals_outside_a_job)
 
 static co_task(void) count_turns(co_priority priority, int *turns, int *left)
 {
+    CO_CHECK_EQ(co_get_priority(), CO_NORMAL);
     co_set_priority(priority);
+    CO_CHECK_EQ(co_get_priority(), priority);
     for (; *left > 0; --*left, ++*turns)
         co_await co_pause();
 }

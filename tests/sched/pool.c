@@ -318,6 +318,7 @@ CO_PLAIN_TEST(the_default_size_follows_the_affinity)
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     CO_CHECK_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    CO_CHECK_EQ(co_usable_cores(), 1);
     co_pool *pool = co_pool_new(0);
     CO_CHECK_EQ(co_pool_size(pool), 1);
     co_pool_free(pool);

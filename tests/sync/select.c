@@ -20,6 +20,10 @@ CO_TEST(of_two_ready_cases_it_takes_one_and_starves_neither)
         CO_CHECK_EQ(co_await co_select_ordered(NULL, co_after(co_ns(0)), co_chan_recv(right, NULL),
                                                co_chan_recv(left, NULL)),
                     1);
+    for (int i = 0; i < 100; i++) {
+        co_sync_wait cases[] = {co_chan_recv(left, &item), co_chan_recv(right, &item)};
+        CO_CHECK(co_await co_select_array_ordered(&status, cases, 2) == 0 && item == 0);
+    }
     co_chan_free(left);
     co_chan_free(right);
 }
