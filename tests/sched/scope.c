@@ -205,7 +205,7 @@ static co_task(void) spawn_at_each_depth(int depth)
 CO_TEST(jobs_inherit_locals_at_any_depth_of_scopes)
 {
     CO_CHECK_EQ(co_local_set(&depth_key, trail), 0);
-    co_await spawn_at_each_depth(DEEP);
+    co_await spawn_at_each_depth(SANITIZED ? 1000 : DEEP);
 }
 
 static co_task(void) check_local_after_a_pause(void)
