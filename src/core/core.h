@@ -48,7 +48,7 @@ struct co__runtime {
     bool (*unqueue)(co_handle frame);
     /* Brings a chain that is already waiting into the running job, or takes it out of `owner`.
      * The first gives null, or a request to attend to once the claimant has suspended. */
-    co_handle (*claim)(co_handle leaf);
+    co_handle (*claim)(co_handle chain);
     void (*disown)(co_handle leaf, struct co__context *owner);
 };
 

@@ -67,6 +67,6 @@ co_handle co__enter_started(co_handle child)
     if (child->status == CO__RUNNING || (child->status != CO__DONE && child->parent))
         co__fatal("awaited a task that is running or already has a waiter");
     if (child->status != CO__DONE && co__runtime)
-        return co__runtime->claim(co__innermost(child));
+        return co__runtime->claim(child);
     return NULL;
 }

@@ -105,7 +105,7 @@ co_handle co__stream_postpone(struct co__sequence *root)
         return make_ready(root->leaf);
     }
     if (leaf->status != CO__HOLDING && leaf->status != CO__DONE && co__runtime)
-        return co__runtime->claim(co__innermost(leaf));
+        return co__runtime->claim(leaf);
     return NULL;
 }
 

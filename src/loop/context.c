@@ -203,8 +203,9 @@ static co_handle link_later(co_handle leaf, struct co__context *top)
     return &link->frame;
 }
 
-co_handle co__chain_claim(co_handle leaf)
+co_handle co__chain_claim(co_handle chain)
 {
+    co_handle leaf = co__innermost(chain);
     struct co__context *owner = co__thread.context, *old = leaf->context;
     if (co__is_root(owner))
         return NULL;

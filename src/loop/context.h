@@ -182,7 +182,7 @@ void co__guest_admit(co_handle frame, struct co__context *host);
 
 /* Brings a chain that was suspended outside any job into the running one, or takes it out again.
  * See struct co__runtime. */
-co_handle co__chain_claim(co_handle leaf);
+co_handle co__chain_claim(co_handle chain);
 void co__chain_disown(co_handle leaf, struct co__context *owner);
 
 /* Gives a new job or guest its parent's job-locals. False when out of memory. */
