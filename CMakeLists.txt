@@ -22,6 +22,9 @@ if(CAWAIT_SANITIZE)
                               -fno-omit-frame-pointer)
     add_compile_options(${CAWAIT_SANITIZE_FLAGS})
     add_link_options(${CAWAIT_SANITIZE_FLAGS})
+    # These work out addresses from pointers that may be garbage, and let the kernel read them.
+    set_source_files_properties(src/loop/inspect.c src/sched/report.c PROPERTIES
+                                COMPILE_OPTIONS -fno-sanitize=alignment,null,pointer-overflow)
 endif()
 
 include(GNUInstallDirs)

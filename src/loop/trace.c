@@ -33,9 +33,10 @@ static struct {
     FILE *file;
     int error;
     long process;
-    void *records;       /* a tree for tsearch */
-    unsigned long count; /* of numbers given out, in any trace */
-    bool is_hooked;      /* to exit and fork */
+    void *records;           /* a tree for tsearch */
+    void *volatile forsaken; /* a parent process's, kept in sight of leak checkers */
+    unsigned long count;     /* of numbers given out, in any trace */
+    bool is_hooked;          /* to exit and fork */
 } trace;
 
 /* The length of the well-formed UTF-8 sequence of several bytes at `text`, or 0. */
@@ -212,6 +213,8 @@ static void forget_in_child(void)
         fclose(trace.file);
     }
     trace.guard = (co_guard){0};
+    if (trace.records)
+        trace.forsaken = trace.records;
     trace.records = NULL;
     set_file(NULL);
 }

@@ -39,6 +39,10 @@ void co__scope_open(co_scope_state *scope)
     scope->error = 0;
     scope->thrown_at = NULL;
     co__context_nest(&scope->group.context, parent);
+    /* Thieves read the scope's flag, perhaps before the block next waits and brings it up to date.
+     */
+    if (co__unlikely(co__flag(&parent->cancelled)))
+        co__context_sync(&scope->group.context);
 }
 
 void co_scope_cancel(co_scope_state *scope)

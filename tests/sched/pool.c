@@ -359,3 +359,35 @@ CO_PLAIN_TEST(the_tightest_cgroup_quota_counts)
     for (size_t i = 0; i < sizeof made / sizeof *made; i++)
         CO_CHECK_EQ(remove(made[i]), 0);
 }
+
+static atomic_int stage;
+enum { WAS_CANCELLED = 1, THIEF_SAW_NOTHING, THIEF_SAW_IT };
+
+static co_task(void) look_for_cancellation(void)
+{
+    atomic_store(&stage, co_cancelled() ? THIEF_SAW_IT : THIEF_SAW_NOTHING);
+    co_return;
+}
+
+/* It never waits or asks, so only a thief can run its job. */
+static co_task(void) fork_after_cancellation(void)
+{
+    while (atomic_load(&stage) != WAS_CANCELLED)
+        sched_yield();
+    co_scope (s) {
+        co_spawn_in(s, look_for_cancellation());
+        while (atomic_load(&stage) == WAS_CANCELLED)
+            sched_yield();
+    }
+}
+
+CO_PLAIN_TEST(a_stolen_job_sees_a_cancellation_that_came_before_its_scope)
+{
+    co_pool *pool = co_pool_new(2);
+    co_job(void) job = co_spawn_on(pool, fork_after_cancellation());
+    co_cancel(job);
+    atomic_store(&stage, WAS_CANCELLED);
+    co_wait(job);
+    CO_CHECK_EQ(stage, THIEF_SAW_IT);
+    co_pool_free(pool);
+}
