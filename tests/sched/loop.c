@@ -124,6 +124,7 @@ static void deadlock_after_using_a_pool(void)
 
 CO_PLAIN_TEST(an_idle_service_thread_does_not_hide_a_deadlock)
 {
+    co_test_skip_if_emulated("qemu does not show the count of threads");
     if (SANITIZED)
         co_test_skip("a sanitizer may have a thread of its own");
     CO_CHECK_ABORTS("job the janitor waits", deadlock_after_using_a_pool());
