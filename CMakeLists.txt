@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(cawait VERSION 0.1.0 LANGUAGES C ASM DESCRIPTION "Coroutines for C, with a runtime")
+project(cawait VERSION 0.2.0 LANGUAGES C ASM DESCRIPTION "Coroutines for C, with a runtime")
 
 option(CAWAIT_DEVELOP "Build the examples, tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(CAWAIT_INSTALL "Make install rules" ${PROJECT_IS_TOP_LEVEL})

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.21)
 project(consumer C)
 
 if(WAY STREQUAL find_package)
-    find_package(cawait 0.1 REQUIRED)
+    find_package(cawait 0.2 REQUIRED)
 elseif(WAY STREQUAL FetchContent)
     include(FetchContent)
     FetchContent_Declare(cawait GIT_REPOSITORY "${FROM}" GIT_TAG main)
