@@ -66,26 +66,36 @@ def status(frame: Value) -> str:
     return enumerator("co__status", frame["status"])
 
 
-def shorten(name: str) -> str:
-    return re.sub(r"^(co_.+)_wait$", r"\1", name)
+def call_of(awaiter: str, wait: Value) -> str:
+    """The call that made a wait, if its type is one of the library's; or else nothing."""
+    known = gdb.parse_and_eval("&co__wait_names[0]")
+    while known["awaiter"] and text(known["awaiter"]) != awaiter:
+        known += 1
+    if known["awaiter"] and not known["call"]:
+        return text(pointer("co__shared_wait", wait)["kind"].dereference())
+    return text(known["call"])
+
+
+def call_of_task(frame: Value) -> str:
+    """The same for a task that co_as_task made of a wait."""
+    return call_of(text(frame["type"]["name"]), pointer("co__wait_task", frame)["wait"].address)
 
 
 def awaiter_name(frame: Value) -> str:
+    if not frame["type"]["lines"]:
+        return call_of_task(frame)
     if status(frame) != "SUSPENDED":
         return ""
-    if not frame["type"]["lines"]:
-        name = text(frame["type"]["name"])
-        return shorten(name) if name != shorten(name) else ""
     names = frame["type"]["awaiters"]
     for _ in range(int(frame["point"])):
         names += len(names.string("latin-1")) + 1
-    return shorten(text(names))
+    return call_of(text(names), frame["wait"]["awaiter"]) or text(names)
 
 
 def child_of(frame: Value) -> Value:
     if status(frame) in ("AWAITING", "DELEGATING"):
         return frame["wait"]["child"]
-    if awaiter_name(frame) == "co_next":
+    if status(frame) == "SUSPENDED" and awaiter_name(frame) == "co_next":
         return pointer("co__frame", pointer("co_next_wait", frame["wait"]["awaiter"])["root"])
     return None
 
@@ -113,7 +123,7 @@ def job_name(job: Value) -> str:
         entry = values["entries"][index]
         if int(entry["key"]) == constant("&co__name_key") and entry["value"]:
             return text(entry["value"].cast(gdb.lookup_type("char").pointer()))
-    return shorten(text(job["task"]["type"]["name"]))
+    return call_of_task(job["task"]) or text(job["task"]["type"]["name"])
 
 
 def inner_context(context: Value) -> Value:

@@ -19,7 +19,10 @@ typedef struct co_event {
     struct co__gate gate;
 } co_event;
 
-CO__INLINE co_gate_wait co_event_wait(co_event *event) { return co__gate_wait(&event->gate, 1, 0); }
+CO__INLINE co_gate_wait co_event_wait(co_event *event)
+{
+    return co__gate_wait(&co__event_wait_kind, &event->gate, 1, 0);
+}
 
 /* Wakes every waiter, even if a reset follows at once, and lets later waits straight through. */
 CO__INLINE void co_event_set(co_event *event) { co__gate_set(&event->gate, 1); }
@@ -51,7 +54,10 @@ CO__INLINE void co_latch_count_down(co_latch *latch)
     co__gate_add(&latch->gate, 1, INT64_MIN, -1, "counted a co_latch down past zero");
 }
 
-CO__INLINE co_gate_wait co_latch_wait(co_latch *latch) { return co__gate_wait(&latch->gate, 0, 0); }
+CO__INLINE co_gate_wait co_latch_wait(co_latch *latch)
+{
+    return co__gate_wait(&co__latch_wait_kind, &latch->gate, 0, 0);
+}
 
 CO__INLINE bool co_latch_is_open(co_latch *latch) { return !co__gate_try(co_latch_wait(latch)); }
 

@@ -21,15 +21,18 @@ struct co__gate {
 
 typedef struct co_sync_wait co_gate_wait;
 
-CO_API extern const struct co__wait_kind co__gate_kind;
+CO_API extern const struct co__wait_kind co__mutex_lock_kind, co__rwlock_read_kind,
+    co__rwlock_write_kind, co__semaphore_acquire_kind, co__cond_wait_kind, co__event_wait_kind,
+    co__latch_wait_kind;
 
 /* Lets through the waiters that can pass, and leaves the guard. */
 CO_API void co__gate_admit(struct co__gate *gate, co_guard_pass pass);
 CO_API co_handle co__gate_suspend(co_sync_wait *wait, co_handle handle);
 
-CO__INLINE co_gate_wait co__gate_wait(struct co__gate *gate, int64_t need, int64_t take)
+CO__INLINE co_gate_wait co__gate_wait(const struct co__wait_kind *kind, struct co__gate *gate,
+                                      int64_t need, int64_t take)
 {
-    co_sync_wait wait = co__sync_wait(&co__gate_kind, gate, NULL);
+    co_sync_wait wait = co__sync_wait(kind, gate, NULL);
     wait.parcel.words[0] = (uint64_t)need;
     wait.parcel.words[1] = (uint64_t)take;
     return wait;

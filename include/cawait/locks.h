@@ -22,7 +22,10 @@ typedef struct co_mutex {
     struct co__gate gate;
 } co_mutex;
 
-CO__INLINE co_gate_wait co_mutex_lock(co_mutex *mutex) { return co__gate_wait(&mutex->gate, 0, 1); }
+CO__INLINE co_gate_wait co_mutex_lock(co_mutex *mutex)
+{
+    return co__gate_wait(&co__mutex_lock_kind, &mutex->gate, 0, 1);
+}
 
 CO__INLINE int co_mutex_try_lock(co_mutex *mutex) { return co__gate_try(co_mutex_lock(mutex)); }
 
@@ -43,12 +46,12 @@ typedef struct co_rwlock {
 
 CO__INLINE co_gate_wait co_rwlock_read(co_rwlock *lock)
 {
-    return co__gate_wait(&lock->gate, 1 - CO__WRITER, 1);
+    return co__gate_wait(&co__rwlock_read_kind, &lock->gate, 1 - CO__WRITER, 1);
 }
 
 CO__INLINE co_gate_wait co_rwlock_write(co_rwlock *lock)
 {
-    return co__gate_wait(&lock->gate, 0, CO__WRITER);
+    return co__gate_wait(&co__rwlock_write_kind, &lock->gate, 0, CO__WRITER);
 }
 
 CO__INLINE int co_rwlock_try_read(co_rwlock *lock) { return co__gate_try(co_rwlock_read(lock)); }
@@ -79,7 +82,8 @@ CO__INLINE void co_semaphore_init(co_semaphore *semaphore, int64_t permits)
 /* Takes all the permits at once, or none. Smaller requests that come later wait behind it. */
 CO__INLINE co_gate_wait co_semaphore_acquire(co_semaphore *semaphore, int64_t permits)
 {
-    return co__gate_wait(&semaphore->gate, co__gate_count(permits), permits);
+    return co__gate_wait(&co__semaphore_acquire_kind, &semaphore->gate, co__gate_count(permits),
+                         permits);
 }
 
 CO__INLINE int co_semaphore_try_acquire(co_semaphore *semaphore, int64_t permits)
@@ -113,7 +117,7 @@ CO_API co_task(int) co__cond_as_task(const void *wait);
  *         too, so such defers must not touch what it protects. */
 CO__INLINE co_cond_awaiter co_cond_wait(co_cond *cond, co_mutex *mutex)
 {
-    co_cond_awaiter wait = {co__cond_as_task, co__gate_wait(&cond->gate, 1, 0),
+    co_cond_awaiter wait = {co__cond_as_task, co__gate_wait(&co__cond_wait_kind, &cond->gate, 1, 0),
                             co_mutex_lock(mutex)};
     return wait;
 }

@@ -35,14 +35,15 @@ typedef struct co_reader_wait {
     struct co__io_call call; /* `other` is the reader, `number` the goal, `data` where to put it */
 } co_reader_wait;
 
-CO_API extern const struct co__op_type co__reader_type;
+CO_API extern const struct co__op_type co__read_some_type, co__read_line_type,
+    co__read_exactly_type;
 CO_API co_task(ssize_t) co__reader_as_task(const void *wait);
 
-CO__INLINE co_reader_wait co__reader_wait(co_reader *reader, enum co__reader_goal goal, void *out,
-                                          size_t size)
+CO__INLINE co_reader_wait co__reader_wait(const struct co__op_type *type, co_reader *reader,
+                                          enum co__reader_goal goal, void *out, size_t size)
 {
     co_reader_wait self = {co__reader_as_task,
-                           {&co__reader_type, reader->io, out, size, reader, goal, 0, NULL}};
+                           {type, reader->io, out, size, reader, goal, 0, NULL}};
     return self;
 }
 
@@ -51,7 +52,7 @@ CO__INLINE co_reader_wait co__reader_wait(co_reader *reader, enum co__reader_goa
  * Returns: the count, at least one, or 0 at the end of the stream. */
 CO__INLINE co_reader_wait co_read_some(co_reader *reader, const char **data)
 {
-    return co__reader_wait(reader, CO__READ_SOME, (void *)data, 0);
+    return co__reader_wait(&co__read_some_type, reader, CO__READ_SOME, (void *)data, 0);
 }
 
 /* Takes the next line, and points `*line` at it until the reader's next wait. The line includes
@@ -60,7 +61,7 @@ CO__INLINE co_reader_wait co_read_some(co_reader *reader, const char **data)
  * Returns: its length, 0 at the end of the stream, or -EMSGSIZE if it is longer than `limit`. */
 CO__INLINE co_reader_wait co_read_line(co_reader *reader, const char **line, size_t limit)
 {
-    return co__reader_wait(reader, CO__READ_LINE, (void *)line, limit);
+    return co__reader_wait(&co__read_line_type, reader, CO__READ_LINE, (void *)line, limit);
 }
 
 /* Fills `buffer`. The reader's own memory grows with the bytes that arrive, not with `size`.
@@ -68,7 +69,7 @@ CO__INLINE co_reader_wait co_read_line(co_reader *reader, const char **line, siz
  * Returns: `size`, 0 at the end of the stream, or -ENODATA if it ends part-way. */
 CO__INLINE co_reader_wait co_read_exactly(co_reader *reader, void *buffer, size_t size)
 {
-    return co__reader_wait(reader, CO__READ_EXACTLY, buffer, size);
+    return co__reader_wait(&co__read_exactly_type, reader, CO__READ_EXACTLY, buffer, size);
 }
 
 /* The rest is not for users. */

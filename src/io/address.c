@@ -184,7 +184,8 @@ static void clean_up_resolve(struct co__op *op)
     co__lookup_free(&((struct resolve_op *)op)->lookup);
 }
 
-const struct co__op_type co__resolve_type = {.lane = CO__NO_IO,
+const struct co__op_type co__resolve_type = {.name = "co_resolve",
+                                             .lane = CO__NO_IO,
                                              .size = sizeof(struct resolve_op),
                                              .step = step_resolve,
                                              .clean_up = clean_up_resolve};

@@ -111,16 +111,16 @@ static int64_t step_udp_connect(struct co__op *op, int answer)
     return dial(op, answer, SOCK_DGRAM, false);
 }
 
-#define DIAL_TYPE(function)                                                                        \
+#define DIAL_TYPE(call, function)                                                                  \
     {                                                                                              \
-        .lane = CO__NO_IO, .size = sizeof(struct dial_op), .step = (function),                     \
+        .name = (call), .lane = CO__NO_IO, .size = sizeof(struct dial_op), .step = (function),     \
         .undo = co__undo_open, .clean_up = clean_up                                                \
     }
 
-const struct co__op_type co__listen_type = DIAL_TYPE(step_listen);
-const struct co__op_type co__connect_type = DIAL_TYPE(step_connect);
-const struct co__op_type co__udp_bind_type = DIAL_TYPE(step_udp_bind);
-const struct co__op_type co__udp_connect_type = DIAL_TYPE(step_udp_connect);
+const struct co__op_type co__listen_type = DIAL_TYPE("co_listen", step_listen);
+const struct co__op_type co__connect_type = DIAL_TYPE("co_connect", step_connect);
+const struct co__op_type co__udp_bind_type = DIAL_TYPE("co_udp_bind", step_udp_bind);
+const struct co__op_type co__udp_connect_type = DIAL_TYPE("co_udp_connect", step_udp_connect);
 
 /* SO_REUSEPORT is set only now, after the first bind, so that a second copy of the program still
  * gets -EADDRINUSE. */

@@ -115,10 +115,14 @@ static int64_t step_at(struct co__op *op, int answer, bool is_read)
 static int64_t step_read_at(struct co__op *op, int answer) { return step_at(op, answer, true); }
 static int64_t step_write_at(struct co__op *op, int answer) { return step_at(op, answer, false); }
 
-const struct co__op_type co__read_at_type = {
-    .lane = CO__UNORDERED, .size = sizeof(struct co__op), .step = step_read_at};
-const struct co__op_type co__write_at_type = {
-    .lane = CO__UNORDERED, .size = sizeof(struct co__op), .step = step_write_at};
+const struct co__op_type co__read_at_type = {.name = "co_read_at",
+                                             .lane = CO__UNORDERED,
+                                             .size = sizeof(struct co__op),
+                                             .step = step_read_at};
+const struct co__op_type co__write_at_type = {.name = "co_write_at",
+                                              .lane = CO__UNORDERED,
+                                              .size = sizeof(struct co__op),
+                                              .step = step_write_at};
 
 /* Single calls */
 
@@ -158,11 +162,16 @@ static int64_t step_sync(struct co__op *op, int answer) { return once(op, answer
 static int64_t step_fstat(struct co__op *op, int answer) { return once(op, answer, stat_file); }
 static int64_t step_stat(struct co__op *op, int answer) { return once(op, answer, stat_path); }
 
-const struct co__op_type co__open_type = {
-    .lane = CO__NO_IO, .size = sizeof(struct co__op), .step = step_open, .undo = co__undo_open};
+const struct co__op_type co__open_type = {.name = "co_open",
+                                          .lane = CO__NO_IO,
+                                          .size = sizeof(struct co__op),
+                                          .step = step_open,
+                                          .undo = co__undo_open};
 const struct co__op_type co__file_sync_type = {
-    .lane = CO__WRITING, .size = sizeof(struct co__op), .step = step_sync};
-const struct co__op_type co__file_stat_type = {
-    .lane = CO__UNORDERED, .size = sizeof(struct co__op), .step = step_fstat};
+    .name = "co_file_sync", .lane = CO__WRITING, .size = sizeof(struct co__op), .step = step_sync};
+const struct co__op_type co__file_stat_type = {.name = "co_file_stat",
+                                               .lane = CO__UNORDERED,
+                                               .size = sizeof(struct co__op),
+                                               .step = step_fstat};
 const struct co__op_type co__stat_type = {
-    .lane = CO__NO_IO, .size = sizeof(struct co__op), .step = step_stat};
+    .name = "co_stat", .lane = CO__NO_IO, .size = sizeof(struct co__op), .step = step_stat};

@@ -15,7 +15,7 @@ static int64_t step_ready(struct co__op *op, int answer)
 }
 
 const struct co__op_type co__ready_type = {
-    .lane = CO__NO_IO, .size = sizeof(struct co__op), .step = step_ready};
+    .name = "co_ready", .lane = CO__NO_IO, .size = sizeof(struct co__op), .step = step_ready};
 
 /* co_poll has a request for each descriptor. The first to be answered withdraws the rest. */
 
@@ -104,7 +104,8 @@ static int prepare_poll(struct co__op *op)
 
 static void clean_up_poll(struct co__op *op) { free(((struct poll_op *)op)->members); }
 
-const struct co__op_type co__poll_type = {.lane = CO__NO_IO,
+const struct co__op_type co__poll_type = {.name = "co_poll",
+                                          .lane = CO__NO_IO,
                                           .size = sizeof(struct poll_op),
                                           .step = step_poll,
                                           .prepare = prepare_poll,
@@ -130,7 +131,7 @@ static int64_t step_blocking(struct co__op *op, int answer)
 }
 
 const struct co__op_type co__blocking_type = {
-    .lane = CO__NO_IO, .size = sizeof(struct co__op), .step = step_blocking};
+    .name = "co_blocking", .lane = CO__NO_IO, .size = sizeof(struct co__op), .step = step_blocking};
 
 typedef void procedure(void *);
 
@@ -151,7 +152,8 @@ static void undo_or_discard(struct co__op *op)
         discard(op->call);
 }
 
-const struct co__op_type co__blocking_or_discard_type = {.lane = CO__NO_IO,
+const struct co__op_type co__blocking_or_discard_type = {.name = "co_blocking_or_discard",
+                                                         .lane = CO__NO_IO,
                                                          .size = sizeof(struct co__op),
                                                          .step = step_or_discard,
                                                          .undo = undo_or_discard,

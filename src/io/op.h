@@ -26,6 +26,7 @@ struct co__span {
 };
 
 struct co__op_type {
+    const char *name; /* of the public call; first, where loop/inspect.c looks for it */
     enum co__lane lane;
     size_t size; /* of a struct that starts with the op; the rest starts zeroed */
     /* Runs under the op's guard, on any thread. The first answer is 0, or an error. After

@@ -133,4 +133,4 @@ static int64_t step(struct co__op *op, int answer)
 }
 
 const struct co__op_type co__process_type = {
-    .lane = CO__READING, .size = sizeof(struct co__op), .step = step};
+    .name = "co_process_wait", .lane = CO__READING, .size = sizeof(struct co__op), .step = step};

@@ -79,5 +79,11 @@ static int64_t step(struct co__op *op, int answer)
     return result;
 }
 
-const struct co__op_type co__reader_type = {
-    .lane = CO__READING, .size = sizeof(struct co__op), .step = step};
+#define READER_TYPE(call)                                                                          \
+    {                                                                                              \
+        .name = (call), .lane = CO__READING, .size = sizeof(struct co__op), .step = step           \
+    }
+
+const struct co__op_type co__read_some_type = READER_TYPE("co_read_some");
+const struct co__op_type co__read_line_type = READER_TYPE("co_read_line");
+const struct co__op_type co__read_exactly_type = READER_TYPE("co_read_exactly");

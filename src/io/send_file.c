@@ -133,7 +133,8 @@ static void clean_up(struct co__op *op)
     co__io_let_go(op->call->other);
 }
 
-const struct co__op_type co__send_file_type = {.lane = CO__WRITING,
+const struct co__op_type co__send_file_type = {.name = "co_send_file",
+                                               .lane = CO__WRITING,
                                                .size = sizeof(struct send_op),
                                                .step = step,
                                                .prepare = prepare,

@@ -149,5 +149,8 @@ static void undo(struct co__op *op)
         co__io_unread(op->call->io, &(unsigned char){(unsigned char)op->call->result}, 1);
 }
 
-const struct co__op_type co__signal_type = {
-    .lane = CO__READING, .size = sizeof(struct co__op), .step = step, .undo = undo};
+const struct co__op_type co__signal_type = {.name = "co_signal_next",
+                                            .lane = CO__READING,
+                                            .size = sizeof(struct co__op),
+                                            .step = step,
+                                            .undo = undo};

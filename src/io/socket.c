@@ -107,7 +107,8 @@ static void undo_recv_from(struct co__op *op)
         call->io->leftovers->sender = ((struct recv_from_op *)op)->sender;
 }
 
-const struct co__op_type co__recv_from_type = {.lane = CO__READING,
+const struct co__op_type co__recv_from_type = {.name = "co_recv_from",
+                                               .lane = CO__READING,
                                                .size = sizeof(struct recv_from_op),
                                                .step = step_recv_from,
                                                .undo = undo_recv_from};
@@ -129,7 +130,7 @@ static int64_t step_send_to(struct co__op *op, int answer)
 }
 
 const struct co__op_type co__send_to_type = {
-    .lane = CO__WRITING, .size = sizeof(struct co__op), .step = step_send_to};
+    .name = "co_send_to", .lane = CO__WRITING, .size = sizeof(struct co__op), .step = step_send_to};
 
 /* Accepting */
 
@@ -201,8 +202,11 @@ static void undo_accept(struct co__op *op)
     *out = NULL;
 }
 
-const struct co__op_type co__accept_type = {
-    .lane = CO__READING, .size = sizeof(struct co__op), .step = step_accept, .undo = undo_accept};
+const struct co__op_type co__accept_type = {.name = "co_accept",
+                                            .lane = CO__READING,
+                                            .size = sizeof(struct co__op),
+                                            .step = step_accept,
+                                            .undo = undo_accept};
 
 /* Addresses and options */
 

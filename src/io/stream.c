@@ -238,8 +238,11 @@ static void undo_read(struct co__op *op)
         co__io_unread(call->io, call->data, (size_t)call->result);
 }
 
-const struct co__op_type co__read_type = {
-    .lane = CO__READING, .size = sizeof(struct co__op), .step = step_read, .undo = undo_read};
+const struct co__op_type co__read_type = {.name = "co_read",
+                                          .lane = CO__READING,
+                                          .size = sizeof(struct co__op),
+                                          .step = step_read,
+                                          .undo = undo_read};
 
 /* Writing */
 
@@ -258,7 +261,7 @@ static int64_t step_write(struct co__op *op, int answer)
 }
 
 const struct co__op_type co__write_type = {
-    .lane = CO__WRITING, .size = sizeof(struct co__op), .step = step_write};
+    .name = "co_write", .lane = CO__WRITING, .size = sizeof(struct co__op), .step = step_write};
 
 struct writev_op {
     struct co__op op;
@@ -299,8 +302,10 @@ static int64_t step_writev(struct co__op *op, int answer)
     return op->progress || answer >= 0 ? co__flush_step(op, answer) : answer;
 }
 
-const struct co__op_type co__writev_type = {
-    .lane = CO__WRITING, .size = sizeof(struct writev_op), .step = step_writev};
+const struct co__op_type co__writev_type = {.name = "co_writev",
+                                            .lane = CO__WRITING,
+                                            .size = sizeof(struct writev_op),
+                                            .step = step_writev};
 
 static int64_t step_shutdown(struct co__op *op, int answer)
 {
@@ -310,5 +315,7 @@ static int64_t step_shutdown(struct co__op *op, int answer)
     return kind->shutdown ? kind->shutdown(op) : -ENOTSOCK;
 }
 
-const struct co__op_type co__shutdown_type = {
-    .lane = CO__WRITING, .size = sizeof(struct co__op), .step = step_shutdown};
+const struct co__op_type co__shutdown_type = {.name = "co_shutdown",
+                                              .lane = CO__WRITING,
+                                              .size = sizeof(struct co__op),
+                                              .step = step_shutdown};

@@ -43,16 +43,46 @@ static const char *read_text(co__reader *read, const char *from, char text[CO__T
     return from ? from + done : NULL;
 }
 
-/* The library's awaiter co_X_wait is what the call co_X gives. */
-static bool shorten_wait(char *name)
+/* share/cawait-gdb.py reads this too. */
+const struct co__wait_name co__wait_names[] = {
+    {"co_cond_awaiter", "co_cond_wait"},
+    {"co_job_wait", "co_job"},
+    {"co_move_wait", "co_move_to"},
+    {"co_next_wait", "co_next"},
+    {"co_pause_wait", "co_pause"},
+    {"co_scope_wait", "co_scope"},
+    {"co_select_wait", "co_select"},
+    {"co_settle_wait", "co_settle"},
+    {"co_sleep_wait", "co_sleep"},
+    {"co_tick_wait", "co_tick"},
+    {"co_gate_wait", NULL},
+    {"co_io_transfer", NULL},
+    {"co_io_wait", NULL},
+    {"co_reader_wait", NULL},
+    {"co_recv_wait", NULL},
+    {"co_send_wait", NULL},
+    {"co_sync_wait", NULL},
+    {NULL, NULL},
+};
+
+/* If `name` is the type of one of the library's waits, replaces it by the call that made `wait`. */
+static bool name_call(co__reader *read, const struct co__shared_wait *wait, char *name)
 {
-    static const char prefix[] = "co_", suffix[] = "_wait";
-    char *end = strrchr(name, '_');
-    bool is_wait = strncmp(name, prefix, strlen(prefix)) == 0 && end >= name + strlen(prefix) &&
-                   strcmp(end, suffix) == 0;
-    if (is_wait)
-        *end = '\0';
-    return is_wait;
+    const struct co__wait_name *known = co__wait_names;
+    while (known->awaiter && strcmp(known->awaiter, name) != 0)
+        known++;
+    const char *call = known->call, *const * kind;
+    if (known->awaiter && !call && read((void *)&kind, (const void *)&wait->kind, sizeof kind))
+        read((void *)&call, (const void *)kind, sizeof call);
+    if (call)
+        read_text(read, call, name);
+    return known->awaiter;
+}
+
+/* The same if `name` is that of a task that co_as_task made of such a wait. */
+static bool name_task(co__reader *read, co_handle task, char *name)
+{
+    return name_call(read, &((struct co__wait_task *)task)->wait, name);
 }
 
 static void read_awaiter(co__reader *read, const char *list, unsigned point, char *name)
@@ -65,7 +95,6 @@ static void read_awaiter(co__reader *read, const char *list, unsigned point, cha
         at += is_whole || at == point;
         list = end + is_whole;
     }
-    shorten_wait(name);
 }
 
 bool co__see_frame(co__reader *read, co_handle frame, struct co__sight *sight)
@@ -78,9 +107,11 @@ bool co__see_frame(co__reader *read, co_handle frame, struct co__sight *sight)
     read_text(read, type.file, sight->file);
     if (type.lines && sight->frame.status != CO__RUNNING)
         read(&sight->line, type.lines + sight->frame.point, sizeof sight->line);
-    if (type.lines && sight->frame.status == CO__SUSPENDED)
+    if (type.lines && sight->frame.status == CO__SUSPENDED) {
         read_awaiter(read, type.awaiters, sight->frame.point, sight->awaiter);
-    if (!type.lines && shorten_wait(sight->name))
+        name_call(read, sight->frame.wait.awaiter, sight->awaiter);
+    }
+    if (!type.lines && name_task(read, frame, sight->name))
         memcpy(sight->awaiter, sight->name, sizeof sight->awaiter);
     return true;
 }
@@ -104,13 +135,14 @@ void co__see_job_name(co__reader *read, const struct co__job *job, char name[CO_
     const struct co__extras *extras;
     co_handle task;
     const struct co__type *type;
-    const char *text;
     read((void *)&extras, &job->context.extras, sizeof(void *));
-    if (!(text = find_name(read, extras)) && read((void *)&task, &job->task, sizeof(void *)) &&
+    const char *given = find_name(read, extras), *own = NULL;
+    if (!given && read((void *)&task, &job->task, sizeof(void *)) &&
         read((void *)&type, task, sizeof(void *)) && type)
-        read((void *)&text, &type->name, sizeof text);
-    read_text(read, text ? text : "(unnamed)", name);
-    shorten_wait(name);
+        read((void *)&own, &type->name, sizeof own);
+    read_text(read, given ? given : own ? own : "(unnamed)", name);
+    if (own)
+        name_task(read, task, name);
 }
 
 const struct co__job *co__name_queued(co_handle frame, char name[CO__TEXT_SIZE])

@@ -15,13 +15,33 @@ typedef bool co__reader(void *to, const void *from, size_t size);
 /* The second is faster, and for what no other thread can touch. */
 co__reader co__read_warily, co__read_directly;
 
+/* The call that gives an awaiter type of the library. */
+struct co__wait_name {
+    const char *awaiter;
+    const char *call; /* null if several calls share the type, which is then a co__shared_wait */
+};
+
+/* How such a type starts. Its kind, a co__op_type or a co__wait_kind, starts with the call's name.
+ */
+struct co__shared_wait {
+    void (*as_task)(void);
+    const char *const *kind;
+};
+
+/* How core/as_task.h lays out a task that is made of one. */
+struct co__wait_task {
+    struct co__frame frame;
+    long result; /* or an int */
+    struct co__shared_wait wait;
+};
+
 /* A frame as people know it. */
 struct co__sight {
     struct co__frame frame;
     char name[CO__TEXT_SIZE];
     char file[CO__TEXT_SIZE];    /* "" in the library's own frames */
     unsigned line;               /* 0 if it is running, or has no file */
-    char awaiter[CO__TEXT_SIZE]; /* such as "co_sleep", if it is suspended on one; or "" */
+    char awaiter[CO__TEXT_SIZE]; /* the library's call or the user's type that it waits on, or "" */
 };
 
 bool co__see_frame(co__reader *read, co_handle frame, struct co__sight *sight);

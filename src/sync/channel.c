@@ -220,11 +220,13 @@ static void put_back(co_sync_wait *wait)
 }
 
 const struct co__wait_kind co__send_kind = {
+    .name = "co_chan_send",
     .queue = offsetof(struct co__chan, senders),
     .attempt = attempt_send,
 };
 
 const struct co__wait_kind co__recv_kind = {
+    .name = "co_chan_recv",
     .queue = offsetof(struct co__chan, receivers),
     .attempt = attempt_recv,
     .undo = put_back,

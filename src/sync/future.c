@@ -26,6 +26,7 @@ static int attempt(co_sync_wait *wait, struct co__woken *woken)
 }
 
 const struct co__wait_kind co__future_kind = {
+    .name = "co_future_get",
     .queue = offsetof(struct co__future, waiters),
     .attempt = attempt,
 };

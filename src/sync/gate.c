@@ -34,14 +34,24 @@ static void give_back(co_sync_wait *wait)
                      "a co_semaphore overflowed");
 }
 
-const struct co__wait_kind co__gate_kind = {
-    .queue = offsetof(struct co__gate, waiters),
-    .attempt = attempt,
-    .withdrawn = admit, /* a large request may have held up smaller ones */
-    .undo = give_back,
-};
+/* These differ only in the name that a dump or a trace shows. When a waiter withdraws, others are
+ * admitted, since a large request may have held up smaller ones. */
+#define GATE_KIND(call)                                                                            \
+    {                                                                                              \
+        .name = (call), .queue = offsetof(struct co__gate, waiters), .attempt = attempt,           \
+        .withdrawn = admit, .undo = give_back                                                      \
+    }
+
+const struct co__wait_kind co__mutex_lock_kind = GATE_KIND("co_mutex_lock");
+const struct co__wait_kind co__rwlock_read_kind = GATE_KIND("co_rwlock_read");
+const struct co__wait_kind co__rwlock_write_kind = GATE_KIND("co_rwlock_write");
+const struct co__wait_kind co__semaphore_acquire_kind = GATE_KIND("co_semaphore_acquire");
+const struct co__wait_kind co__cond_wait_kind = GATE_KIND("co_cond_wait");
+const struct co__wait_kind co__event_wait_kind = GATE_KIND("co_event_wait");
+const struct co__wait_kind co__latch_wait_kind = GATE_KIND("co_latch_wait");
 
 const struct co__wait_kind co__relock_kind = {
+    .name = "co_cond_wait",
     .queue = offsetof(struct co__gate, waiters),
     .attempt = attempt,
     .withdrawn = admit,

@@ -16,7 +16,8 @@ struct co__woken {
 };
 
 struct co__wait_kind {
-    size_t queue; /* where in the object its queue is */
+    const char *name; /* of the public call; first, where loop/inspect.c looks for it */
+    size_t queue;     /* where in the object its queue is */
     /* With the guard: does the work if it can. Returns the status, or CO__MUST_WAIT. */
     int (*attempt)(co_sync_wait *wait, struct co__woken *woken);
     /* With the guard, after a waiter has given up. May be null. */

@@ -12,7 +12,7 @@
 
 enum { UNDECIDED = INT_MIN, NO_CASE = -1 };
 
-const struct co__wait_kind co__after_kind = {0};
+const struct co__wait_kind co__after_kind = {.name = "co_after"};
 
 static bool claim(co_select_wait *select, int outcome)
 {

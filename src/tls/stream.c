@@ -312,10 +312,14 @@ static int64_t shake_hands(struct co__op *op, int answer, bool is_client)
 static int64_t step_connect(struct co__op *op, int answer) { return shake_hands(op, answer, true); }
 static int64_t step_accept(struct co__op *op, int answer) { return shake_hands(op, answer, false); }
 
-const struct co__op_type co__tls_connect_type = {
-    .lane = CO__WRITING, .size = sizeof(struct co__op), .step = step_connect};
-const struct co__op_type co__tls_accept_type = {
-    .lane = CO__WRITING, .size = sizeof(struct co__op), .step = step_accept};
+const struct co__op_type co__tls_connect_type = {.name = "co_tls_connect",
+                                                 .lane = CO__WRITING,
+                                                 .size = sizeof(struct co__op),
+                                                 .step = step_connect};
+const struct co__op_type co__tls_accept_type = {.name = "co_tls_accept",
+                                                .lane = CO__WRITING,
+                                                .size = sizeof(struct co__op),
+                                                .step = step_accept};
 
 const char *co_tls_error(const co_io *io)
 {

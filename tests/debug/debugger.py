@@ -105,7 +105,7 @@ def next_returns_from_the_last_task_to_its_caller(program):
 JOBS = """\
 pool:
   job pooled waits
-    in receive at receives, on co_recv
+    in receive at receives, on co_chan_recv
     in pooled at pooled
 loop:
   job middle is running
@@ -117,7 +117,7 @@ loop:
     in sleeper at sleeper
     in fiber (function sleeper)
   job family waits
-    in receive at receives, on co_recv
+    in receive at receives, on co_chan_recv
     in co_timeout
     in family at times
     job the?reader waits
