@@ -22,8 +22,6 @@ co_handle co__crew_step(struct co__crew *crew, const struct co__type *type, size
     static const struct co__awaiter hooks = {.suspend = suspend};
     if (crew->frame.point == 0) {
         co__scope_open(&crew->scope);
-        /* Asking brings a lazy scope up to date, before a runner on another thread reads it. */
-        (void)co_cancelled();
         for (size_t i = 0; i < count; i++)
             co__spawn_in(&crew->scope, new_runner(crew, type, i));
         crew->wait = co__scope_wait(&crew->scope, 0, NULL);

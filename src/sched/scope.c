@@ -28,6 +28,16 @@ static void take_up_caller(struct co__context *context)
         scope->waiter = scope->caller;
 }
 
+/* Jobs on other threads must hear of a cancellation even while the block computes, so their scope
+ * cannot stay lazy. */
+CO__INLINE void nest(co_scope_state *scope, struct co__context *parent)
+{
+    struct co__context *context = &scope->group.context;
+    co__context_nest(context, parent);
+    if (!co__at_home(context) || co__unlikely(co__flag(&parent->cancelled)))
+        co__context_sync(context);
+}
+
 void co__scope_open(co_scope_state *scope)
 {
     static const struct co__context_type type = {.summoned = take_up_caller};
@@ -38,11 +48,7 @@ void co__scope_open(co_scope_state *scope)
     scope->waiter = NULL;
     scope->error = 0;
     scope->thrown_at = NULL;
-    co__context_nest(&scope->group.context, parent);
-    /* Thieves read the scope's flag, perhaps before the block next waits and brings it up to date.
-     */
-    if (co__unlikely(co__flag(&parent->cancelled)))
-        co__context_sync(&scope->group.context);
+    nest(scope, parent);
 }
 
 void co_scope_cancel(co_scope_state *scope)
@@ -260,7 +266,4 @@ void co__scope_abandon(co_scope_state *scope)
 
 void co__scope_pause(co_scope_state *scope) { co__context_unnest(&scope->group.context); }
 
-void co__scope_continue(co_scope_state *scope)
-{
-    co__context_nest(&scope->group.context, co__context_current());
-}
+void co__scope_continue(co_scope_state *scope) { nest(scope, co__context_current()); }

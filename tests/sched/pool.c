@@ -391,3 +391,60 @@ CO_PLAIN_TEST(a_stolen_job_sees_a_cancellation_that_came_before_its_scope)
     CO_CHECK_EQ(stage, THIEF_SAW_IT);
     co_pool_free(pool);
 }
+
+enum { THIEF_WAITS = THIEF_SAW_IT + 1 };
+
+static co_task(void) wait_for_cancellation(void)
+{
+    atomic_store(&stage, THIEF_WAITS);
+    CO_CHECK_EQ(co_await co_seconds(3600), -ECANCELED);
+    atomic_store(&stage, THIEF_SAW_IT);
+}
+
+static void compute_until(int wanted)
+{
+    while (atomic_load(&stage) != wanted)
+        sched_yield();
+}
+
+/* Until its innermost job has been cancelled, no block waits or asks. */
+static co_task(void) compute_in_scopes(int depth)
+{
+    co_scope (s) {
+        co_spawn_in(s, depth ? compute_in_scopes(depth - 1) : wait_for_cancellation());
+        if (!depth)
+            compute_until(THIEF_SAW_IT);
+    }
+}
+
+CO_PLAIN_TEST(cancelling_a_block_that_computes_cancels_its_stolen_jobs)
+{
+    co_pool *pool = co_pool_new(2);
+    for (int depth = 0; depth < 4; depth++) {
+        atomic_store(&stage, 0);
+        co_job(void) job = co_spawn_on(pool, compute_in_scopes(depth));
+        compute_until(THIEF_WAITS);
+        co_cancel(job);
+        co_wait(job);
+    }
+    co_pool_free(pool);
+}
+
+CO_PLAIN_TEST(a_timeout_reaches_the_stolen_jobs_of_a_block_that_computes)
+{
+    co_pool *pool = co_pool_new(2);
+    atomic_store(&stage, 0);
+    co_wait(co_spawn_on(pool, co_timeout(co_ms(5), compute_in_scopes(0))));
+    CO_CHECK_EQ(stage, THIEF_SAW_IT);
+    co_pool_free(pool);
+}
+
+CO_PLAIN_TEST(freeing_a_pool_cancels_the_stolen_jobs_of_a_block_that_computes)
+{
+    co_pool *pool = co_pool_new(2);
+    atomic_store(&stage, 0);
+    co_detach(co_spawn_on(pool, compute_in_scopes(0)));
+    compute_until(THIEF_WAITS);
+    co_pool_free(pool);
+    CO_CHECK_EQ(stage, THIEF_SAW_IT);
+}
