@@ -25,6 +25,11 @@ static struct {
 } caught[NSIG];
 static int handlers_running;
 
+bool co__signal_is_streamed(int number)
+{
+    return __atomic_load_n(&caught[number].count, __ATOMIC_RELAXED);
+}
+
 static void on_signal(int number)
 {
     int saved_errno = errno;
@@ -63,7 +68,8 @@ static void subscribe(struct subscriber *self)
     self->next = subscribers;
     __atomic_store_n(&subscribers, self, __ATOMIC_SEQ_CST);
     for (int number = 1; number < NSIG; number++)
-        if (sigismember(&self->signals, number) == 1 && caught[number].count++ == 0)
+        if (sigismember(&self->signals, number) == 1 &&
+            __atomic_fetch_add(&caught[number].count, 1, __ATOMIC_RELAXED) == 0)
             sigaction(number, &action, &caught[number].before);
     co_guard_leave(&guard, pass);
 }
@@ -73,7 +79,8 @@ static void unsubscribe(co_io *io)
     struct subscriber *self = io->state, **link = &subscribers;
     co_guard_pass pass = co_guard_enter(&guard);
     for (int number = 1; number < NSIG; number++)
-        if (sigismember(&self->signals, number) == 1 && --caught[number].count == 0)
+        if (sigismember(&self->signals, number) == 1 &&
+            __atomic_sub_fetch(&caught[number].count, 1, __ATOMIC_RELAXED) == 0)
             sigaction(number, &caught[number].before, NULL);
     while (*link && *link != self)
         link = &(*link)->next;

@@ -158,6 +158,9 @@ struct co__sigpipe {
 struct co__sigpipe co__sigpipe_block(void);
 ssize_t co__sigpipe_unblock(struct co__sigpipe before, ssize_t count, size_t wanted);
 
+/* Is the handler of this signal that of co_signals_open? Safe in a handler. */
+CO_API bool co__signal_is_streamed(int number);
+
 /* A read that succeeds only if it need not wait for a disk; else -EAGAIN. Offset -1 is the file's
  * position. */
 int co__read_cached(int fd, void *buffer, size_t size, int64_t offset);

@@ -89,7 +89,7 @@ static void on_fork(void)
     loop->guard = (co_guard){0};
     loop->inbox = NULL;
     loop->observe = NULL;
-    loop->review_is_queued = false;
+    loop->review_is_queued = loop->alert_is_queued = false;
     empty_queues(loop);
     forget_list(&loop->executor.jobs);
     forget_list(&loop->posted);

@@ -56,7 +56,9 @@ struct co_loop {
     struct co__link *posted;
     struct co__call review;
     bool review_is_queued;
-    bool is_behind; /* counted in co__loops_behind */
+    bool is_behind;       /* counted in co__loops_behind */
+    bool alert_is_queued; /* whoever sets it owns `alert` */
+    struct co__call alert;
 
     _Alignas(64) struct co__wheel wheel;
 };
@@ -102,6 +104,10 @@ static inline int co__loop_poller(co_loop *loop, struct co__poller **poller)
  * Threads: any. */
 CO_API void co__call_on(co_executor *executor, struct co__call *call,
                         void (*function)(struct co__call *));
+
+/* co__call_on for a signal handler, on its own thread's loop or the service loop. A loop has one
+ * such call, which is queued only once at a time, so `function` must be the same for all. */
+CO_API void co__loop_alert(co_loop *loop, void (*function)(struct co__call *));
 
 /* The rest is for src/loop and src/sched. */
 

@@ -29,6 +29,15 @@ static void rouse(co_loop *loop)
     }
 }
 
+static void add_to_inbox(co_loop *loop, co_handle frame)
+{
+    co_handle newest = __atomic_load_n(&loop->inbox, __ATOMIC_RELAXED);
+    do
+        frame->link.next = newest;
+    while (!__atomic_compare_exchange_n(&loop->inbox, &newest, frame, true, __ATOMIC_SEQ_CST,
+                                        __ATOMIC_RELAXED));
+}
+
 /* The loop sets `sleeping` and then reads the inbox; we do the reverse, so one sees the other. */
 void co__loop_post(co_executor *executor, co_handle frame)
 {
@@ -37,13 +46,39 @@ void co__loop_post(co_executor *executor, co_handle frame)
         push(loop, frame);
         return;
     }
-    co_handle newest = __atomic_load_n(&loop->inbox, __ATOMIC_RELAXED);
-    do
-        frame->link.next = newest;
-    while (!__atomic_compare_exchange_n(&loop->inbox, &newest, frame, true, __ATOMIC_SEQ_CST,
-                                        __ATOMIC_RELAXED));
+    add_to_inbox(loop, frame);
     if (__atomic_load_n(&loop->sleeping, __ATOMIC_SEQ_CST))
         rouse(loop);
+}
+
+static co_handle answer_alert(co_handle frame)
+{
+    co_loop *loop = co__holder(frame, co_loop, alert.frame);
+    void (*function)(struct co__call *) = loop->alert.function;
+    __atomic_store_n(&loop->alert_is_queued, false, __ATOMIC_SEQ_CST);
+    function(&loop->alert);
+    return NULL;
+}
+
+/* It takes no guard, since the handler may have interrupted its holder. The poller of either kind
+ * of loop cannot close meanwhile. */
+void co__loop_alert(co_loop *loop, void (*function)(struct co__call *))
+{
+    static const struct co__type type = {.step = answer_alert, .name = "(a signal)"};
+    if (__atomic_exchange_n(&loop->alert_is_queued, true, __ATOMIC_SEQ_CST))
+        return;
+    co_handle frame = &loop->alert.frame;
+    co__frame_init(frame, &type, CO__NEW);
+    frame->context = &loop->executor.root;
+    frame->flags = CO__QUEUED;
+    loop->alert.function = function;
+    co__note_release(frame);
+    add_to_inbox(loop, frame);
+    int how = __atomic_exchange_n(&loop->sleeping, CO__AWAKE, __ATOMIC_SEQ_CST);
+    if (how == CO__ON_FUTEX)
+        co__futex_wake(&loop->sleeping);
+    else if (how == CO__IN_POLLER && loop->poller)
+        co__poller_wake(loop->poller);
 }
 
 void co__loop_read_inbox(co_loop *loop)
