@@ -17,16 +17,9 @@ set_property(GLOBAL PROPERTY CAWAIT_COMMAND "${cawait_BINARY_DIR}/cawait")
 # beside them, with links to our headers alone: naming a whole prefix's include folder would put its
 # other headers before the compiler's own.
 set(private cawait.d)
-file(MAKE_DIRECTORY "${cawait_BINARY_DIR}/${private}" "${cawait_BINARY_DIR}/package/include")
+file(MAKE_DIRECTORY "${cawait_BINARY_DIR}/${private}")
 file(CREATE_LINK "${cawait_SOURCE_DIR}/include" "${cawait_BINARY_DIR}/include" SYMBOLIC)
 file(CREATE_LINK ../include "${cawait_BINARY_DIR}/${private}/include" SYMBOLIC)
-file(RELATIVE_PATH to_include "${CMAKE_INSTALL_FULL_LIBDIR}/${private}/include"
-                              "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
-file(GLOB headers RELATIVE "${cawait_SOURCE_DIR}/include" CONFIGURE_DEPENDS include/*)
-foreach(header IN LISTS headers)
-    file(CREATE_LINK "${to_include}/${header}" "${cawait_BINARY_DIR}/package/include/${header}"
-         SYMBOLIC)
-endforeach()
 
 # The runtime as one object, which a program takes whole. src/driver/link.c says why.
 add_custom_command(OUTPUT cawait-whole.o DEPENDS cawait VERBATIM COMMENT ""

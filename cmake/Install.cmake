@@ -3,6 +3,15 @@
 include(CMakePackageConfigHelpers)
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/cawait")
 
+# Fills `staged`, in the build tree, with links that lead to the headers once it is at `installed`.
+function(cawait_link_headers installed staged)
+    file(RELATIVE_PATH to_include "${installed}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+    file(MAKE_DIRECTORY "${cawait_BINARY_DIR}/${staged}")
+    foreach(name IN ITEMS cawait cawait.h)
+        file(CREATE_LINK "${to_include}/${name}" "${cawait_BINARY_DIR}/${staged}/${name}" SYMBOLIC)
+    endforeach()
+endfunction()
+
 get_property(libraries GLOBAL PROPERTY CAWAIT_LIBRARIES)
 install(TARGETS ${libraries} cawait-runtime EXPORT cawait
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
@@ -13,10 +22,11 @@ if(TARGET cawait::command)
     set_target_properties(cawait-command PROPERTIES EXPORT_NAME command)
     install(TARGETS cawait-command EXPORT cawait)
     install(TARGETS cawait-whole DESTINATION "${CMAKE_INSTALL_LIBDIR}/cawait.d")
+    cawait_link_headers("${CMAKE_INSTALL_FULL_LIBDIR}/cawait.d/include" package/include)
     install(DIRECTORY "${cawait_BINARY_DIR}/package/include"
             DESTINATION "${CMAKE_INSTALL_LIBDIR}/cawait.d")
     install(FILES docs/cawait.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")
-    install(DIRECTORY docs/ TYPE DOC PATTERN cawait.1 EXCLUDE)
+    include(cmake/Manual.cmake)
     install(FILES .clangd .clang-format DESTINATION "${CMAKE_INSTALL_DATADIR}/cawait")
 endif()
 

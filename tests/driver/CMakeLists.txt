@@ -1,5 +1,6 @@
+get_property(libraries GLOBAL PROPERTY CAWAIT_LIBRARIES)
 foreach(name IN ITEMS arguments commands diagnostics linking sources)
-    cawait_add_command_test(${name} NEEDS cawait-command
+    cawait_add_command_test(${name} NEEDS cawait-command ${libraries}
                             COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/${name}.py")
 endforeach()
 

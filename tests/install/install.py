@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 
 from harness import BUILD, SOURCE, run
+from links import dead_links
 
 CONSUMER = Path(__file__).resolve().parent / "consumer"
 SOURCES = [CONSUMER / "hello.c", CONSUMER / "doubler.c"]
@@ -97,6 +98,12 @@ class Installed(InEmptyFolder):
         names = run("nm", "-g", "--defined-only", "-j", self.libraries / "libcawait.a").split()
         self.assertEqual([name for name in names if not name.startswith("co_")], [])
 
+    def test_every_link_in_the_manual_leads_somewhere(self):
+        self.assertEqual(dead_links(self.prefix / "share/doc/cawait"), [])
+
+    def test_an_example_builds_where_it_is_installed(self):
+        run(self.prefix / "bin/cawait", "gcc", self.prefix / "share/doc/cawait/examples/echo.c")
+
     def test_the_man_page_names_every_option_in_the_help(self):
         page = run("man", "-M", self.prefix / "share/man", "cawait",
                    env={**os.environ, "LC_ALL": "C", "MANWIDTH": "900"})
@@ -120,6 +127,7 @@ class Packaged(InEmptyFolder):
         self.assertIn("libc6", run("dpkg-deb", "--field", deb, "Depends"))
         run("dpkg-deb", "--extract", deb, "root")
         self.command_works(self.folder / "root/usr")
+        self.assertEqual(dead_links(self.folder / "root/usr/share/doc/cawait"), [])
 
 
 class Subproject(InEmptyFolder):

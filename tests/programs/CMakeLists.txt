@@ -5,6 +5,7 @@ endfunction()
 get_property(libraries GLOBAL PROPERTY CAWAIT_LIBRARIES)
 
 add_script(manual manual.py "${CMAKE_C_COMPILER}")
+cawait_add_command_test(links COMMAND python3 -m links)
 
 # A sanitized library links only with the compiler and sanitizers that built it.
 if(CAWAIT_SANITIZE)
