@@ -5,6 +5,9 @@ foreach(loop IN ITEMS libuv glib)
     cawait_add_command_test(${loop} TIER slow NEEDS example-${loop}
         COMMAND python3 -m prints "${CMAKE_CURRENT_SOURCE_DIR}/${loop}.out"
                 "${cawait_BINARY_DIR}/examples/${loop}")
+    string(TOUPPER ${loop} package)
+    cawait_add_test(in-${loop} TIER slow BACKENDS SOURCES hosts/guest.c hosts/${loop}.c
+                    LINK PkgConfig::${package})
 endforeach()
 
 if(NOT CAWAIT_SANITIZE)
