@@ -47,12 +47,13 @@ struct co__context {
     uint8_t cancelled; /* sticky; any thread sets it, under the cancel lock */
     uint8_t lazy;      /* not in the tree yet, so `cancelled` may be out of date */
     uint8_t kind;
-    __extension__ int8_t priority : 7;
-    __extension__ uint8_t shielded : 1; /* it may be below a shield, so look before spawning */
-    uint8_t finished;                   /* of a job whose home is a loop */
-    uint8_t listed;                     /* `member` is in use */
-    uint8_t status;                     /* the trampoline's */
-    uint8_t postage;                    /* under the cancel lock: why `posted` is in use, or 0 */
+    __extension__ int8_t priority : 6;
+    __extension__ uint8_t shielded : 1;   /* it may be below a shield, so look before spawning */
+    __extension__ uint8_t has_locals : 1; /* its job does, which a spawn must pass on */
+    uint8_t finished;                     /* of a job whose home is a loop */
+    uint8_t listed;                       /* `member` is in use */
+    uint8_t status;                       /* the trampoline's */
+    uint8_t postage;                      /* under the cancel lock: why `posted` is in use, or 0 */
 
     struct co_executor *executor; /* where co_wake queues it */
     struct co_executor *home;
@@ -67,6 +68,13 @@ struct co__context {
         struct co__outer outer; /* of a nested context, which is a member of nothing */
     };
     struct co__link posted; /* in a list of contexts that cancellation has yet to visit */
+};
+
+/* What a context's `type` points into. */
+struct co__context_type {
+    struct co__type frame;
+    void (*summoned)(struct co__context *context); /* on its loop, at another thread's request */
+    bool never_on_loop;
 };
 
 /* A job owns its task, and is its parent. */
@@ -129,7 +137,7 @@ CO__INLINE void co__context_init(struct co__context *context, const struct co__t
     context->cancelled = context->lazy = 0;
     context->kind = (uint8_t)kind;
     context->priority = 0;
-    context->shielded = false;
+    context->shielded = context->has_locals = false;
     context->finished = context->listed = context->status = context->postage = 0;
     context->executor = context->home = home;
     context->slot = 0;

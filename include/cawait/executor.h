@@ -66,6 +66,20 @@ inline co_executor *co_executor_of(co_pool *x) { return reinterpret_cast<co_exec
 
 CO_API void co__wake_slow(co_handle frame);
 
+/* Is this thread's ready queue where the frame goes, and is its slot ours to touch? */
+CO__INLINE bool co__wakes_here(co_handle frame, const struct co__context *context)
+{
+    return co__likely(context) && co__likely(co__at_home(context)) &&
+           co__likely(context->executor == context->home) && co__likely(!context->priority) &&
+           co__likely(frame->status == CO__SUSPENDED);
+}
+
+CO__INLINE void co__make_ready(co_executor *loop, co_handle frame)
+{
+    frame->flags = CO__QUEUED;
+    co__queue_push(&loop->ready, frame);
+}
+
 /* Queues a suspended coroutine on its own executor. Call it once for each suspension. It never runs
  * the coroutine and never waits for a hook, so the caller may hold locks. The awaiter's
  * await_cancel is not called afterwards, though another thread may be inside it already.
@@ -73,17 +87,30 @@ CO_API void co__wake_slow(co_handle frame);
 CO__INLINE void co_wake(co_handle handle)
 {
     struct co__context *context = __atomic_load_n(&handle->context, __ATOMIC_ACQUIRE);
-    if (co__unlikely(!context || !co__at_home(context) || context->executor != context->home ||
-                     context->priority || handle->status != CO__SUSPENDED ||
-                     (handle->flags & CO__QUEUED) ||
-                     (__atomic_load_n(&context->slot, __ATOMIC_ACQUIRE) & CO__SLOT_BUSY))) {
-        co__wake_slow(handle);
-        return;
+    if (co__wakes_here(handle, context)) {
+        co_executor *loop = context->home;
+        if (co__likely(handle->flags == CO__WATCHED) &&
+            co__likely(__atomic_load_n(&context->slot, __ATOMIC_ACQUIRE) == (uintptr_t)handle)) {
+            context->slot = 0;
+            co__make_ready(loop, handle);
+            return;
+        }
+        if (co__likely(!handle->flags)) {
+            co__make_ready(loop, handle);
+            return;
+        }
     }
-    if (context->slot == (uintptr_t)handle)
-        context->slot = 0;
-    handle->flags = (uint8_t)((handle->flags & ~CO__WATCHED) | CO__QUEUED);
-    co__queue_push(&context->home->ready, handle);
+    co__wake_slow(handle);
+}
+
+/* co_wake, arranged for a wait that has no await_cancel. */
+CO__INLINE void co__wake_unwatched(co_handle handle)
+{
+    struct co__context *context = __atomic_load_n(&handle->context, __ATOMIC_ACQUIRE);
+    if (co__wakes_here(handle, context) && co__likely(!handle->flags))
+        co__make_ready(context->home, handle);
+    else
+        co__wake_slow(handle);
 }
 
 CO_END_DECLS

@@ -61,7 +61,62 @@ enum { CO__UNCONFIRMED = 1, CO__DETACHED = 2, CO__ENDED = 4 };
         (struct co__job *)(void *)co__given;                                                       \
     })
 
-CO_API void *co__spawn(co_handle task);
+CO_API extern const struct co__context_type co__loop_job_type;
+
+enum { CO__JOB_CLASS = (sizeof(struct co__job) - 1) / CO__GRAIN };
+
+/* A job starts lazy: it lists itself if it ever needs to. */
+CO__INLINE void co__job_init(struct co__job *job, co_executor *home, const struct co__type *type,
+                             co_handle task, enum co__context_kind kind)
+{
+    co__context_init(&job->context, type, kind, home);
+    job->context.lazy = true;
+    job->task = task;
+    task->parent = (co_handle)(void *)job;
+    task->context = &job->context;
+}
+
+/* Would a job that is spawned from this context start with nothing of the context's? */
+CO__INLINE bool co__passes_nothing_on(const struct co__context *spawner)
+{
+    return !spawner->priority && !spawner->shielded && !spawner->has_locals;
+}
+
+CO__INLINE bool co__is_unstarted(co_handle task)
+{
+    return task && task->status == CO__NEW && !task->flags;
+}
+
+/* Can co__job_new_quickly make this job? */
+CO__INLINE bool co__job_is_plain(co_handle task, const struct co__context *spawner)
+{
+    return co__likely(spawner) && co__likely(co__passes_nothing_on(spawner)) &&
+           co__likely(co__is_unstarted(task)) && co__likely(co__thread.cached[CO__JOB_CLASS]);
+}
+
+/* The caller must queue its task. */
+CO__INLINE struct co__job *co__job_new_quickly(co_executor *home, const struct co__type *type,
+                                               co_handle task, enum co__context_kind kind)
+{
+    struct co__job *job = (struct co__job *)co__frame_alloc(sizeof *job, __alignof__(*job));
+    co__job_init(job, home, type, task, kind);
+    task->flags = CO__QUEUED;
+    return job;
+}
+
+CO_API void *co__spawn_outlined(co_handle task);
+
+CO__INLINE void *co__spawn(co_handle task)
+{
+    struct co__context *spawner = co__thread.context;
+    co_executor *loop = (co_executor *)co__thread.loop;
+    if (co__unlikely(!spawner || spawner->executor != loop) || !co__job_is_plain(task, spawner))
+        return co__spawn_outlined(task);
+    void *job = co__job_new_quickly(loop, &co__loop_job_type.frame, task, CO__JOB);
+    co__queue_push(&loop->ready, task);
+    return job;
+}
+
 CO_API void *co__spawn_on(co_executor *executor, co_handle task);
 CO_API void *co__via(co_executor *executor, co_handle task, size_t size, size_t align);
 CO_API void co__detach(struct co__job *job);
@@ -120,8 +175,8 @@ CO_API co_handle co__job_try_join(struct co__job *job);
 CO__INLINE bool co_job_wait_await_ready(co_job_wait *wait)
 {
     struct co__job *job = wait->job;
-    if (job && co__at_home(&job->context) &&
-        __atomic_load_n(&job->context.finished, __ATOMIC_ACQUIRE))
+    if (co__likely(job && co__at_home(&job->context) &&
+                   __atomic_load_n(&job->context.finished, __ATOMIC_ACQUIRE)))
         return true;
     wait->pending = co__job_try_join(job);
     return wait->pending && wait->pending->status == CO__DONE;

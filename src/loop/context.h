@@ -24,13 +24,6 @@ struct co__extras {
     struct co__link sheltered;
 };
 
-/* The `type` of a context that can be sent home with co__context_summon. */
-struct co__context_type {
-    struct co__type frame;
-    void (*summoned)(struct co__context *context);
-    bool never_on_loop;
-};
-
 extern const struct co__context_type co__plain_context;
 
 #define co__member_of(link) co__holder(link, struct co__context, member)
@@ -86,6 +79,8 @@ static inline void co__context_set_parent(struct co__context *context, struct co
         context->outer.shield = context;
     if (co__unlikely(context->kind == CO__SHIELD || parent->shielded) && !context->shielded)
         context->shielded = true;
+    if (co__unlikely(parent->has_locals) && !context->has_locals)
+        context->has_locals = true;
 }
 
 struct co__context *co__context_of_no_job(void);
@@ -189,7 +184,6 @@ void co__chain_disown(co_handle leaf, struct co__context *owner);
 bool co__locals_inherit(struct co__context *child, struct co__context *parent);
 void co__locals_release(struct co__locals *locals);
 const char *co__context_name(const struct co__context *context);
-extern bool co__locals_in_use;
 
 /* Puts a new job in the care of the shield that its spawner is below, if any. False when out of
  * memory. The second form is for a caller that holds the cancel lock. */

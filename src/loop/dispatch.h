@@ -41,11 +41,16 @@ CO__INLINE void co__dispatch_end(struct co__caller caller)
 /* Gives the frame to step, or null. */
 co_handle co__dequeued_slow(co_handle frame);
 
+CO__INLINE bool co__is_simply_queued(co_handle frame)
+{
+    return co__likely(frame->status == CO__SUSPENDED || frame->status == CO__NEW) &&
+           co__likely(frame->flags == CO__QUEUED);
+}
+
 CO__INLINE void co__dispatch(co_handle frame)
 {
     co__thread.budget = CO__BUDGET;
-    if (co__likely((frame->status == CO__SUSPENDED || frame->status == CO__NEW) &&
-                   frame->flags == CO__QUEUED)) {
+    if (co__is_simply_queued(frame)) {
         frame->flags = 0;
         co__thread.context = frame->context;
     } else {

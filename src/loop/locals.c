@@ -7,8 +7,6 @@
 #include <cawait/locals.h>
 #include <errno.h>
 
-bool co__locals_in_use;
-
 const char co__name_key;
 
 static size_t size_for(size_t count)
@@ -57,7 +55,18 @@ bool co__locals_inherit(struct co__context *child, struct co__context *parent)
         return false;
     __atomic_add_fetch(&locals->references, 1, __ATOMIC_RELAXED);
     child->extras->locals = locals;
+    child->has_locals = true;
     return true;
+}
+
+static void note_locals(struct co__context *context)
+{
+    for (;; context = context->up.parent) {
+        if (!context->has_locals)
+            context->has_locals = true;
+        if (!co__is_nested(context))
+            return;
+    }
 }
 
 void *co_local_get(const void *key) { return get(co__thread.context, key); }
@@ -81,8 +90,7 @@ int co_local_set(const void *key, void *value)
     locals->entries[index] = (struct co__local){key, value};
     job->extras->locals = locals;
     co__locals_release(old);
-    if (!__atomic_load_n(&co__locals_in_use, __ATOMIC_RELAXED))
-        __atomic_store_n(&co__locals_in_use, true, __ATOMIC_RELAXED);
+    note_locals(co__thread.context);
     return 0;
 }
 

@@ -22,21 +22,70 @@ enum {
     THREADS_FIELD = 18 /* of /proc/self/stat, after the name */
 };
 
+/* A job that ends without ever having waited, before anyone awaits it, has nobody to tell. */
+CO__INLINE bool ends_unseen(const struct co__context *job)
+{
+    return job->lazy && job->kind == CO__JOB && !job->extras &&
+           !__atomic_load_n(&job->up.joiner, __ATOMIC_RELAXED) && !__tsan_release;
+}
+
+/* co__dispatch, with the first step apart, since that is most often the only one. */
+CO__INLINE void run_one(co_handle frame)
+{
+    co__thread.budget = CO__BUDGET;
+    if (co__is_simply_queued(frame)) {
+        struct co__context *context = co__thread.context = frame->context;
+        frame->status = CO__RUNNING;
+        frame->flags = 0;
+        if (!(frame = frame->type->step(frame)))
+            return;
+        if (frame->status == CO__DONE && co__likely(frame->parent == (co_handle)context) &&
+            co__likely(ends_unseen(context))) {
+            __atomic_store_n(&context->finished, true, __ATOMIC_RELEASE);
+            return;
+        }
+        frame = co__attend(frame);
+    } else {
+        frame = co__dequeued_slow(frame);
+    }
+    co__trampoline(frame);
+}
+
+/* These two run at most `quota` jobs, and give how much of that is left if the other must go on. */
+static unsigned run_in_order(co_loop *loop, const uint8_t *done, unsigned quota)
+{
+    while (co__likely(!*done) && co__likely(loop->executor.ready.head)) {
+        if (co__unlikely(loop->choosy))
+            return quota;
+        run_one(co__queue_pop(&loop->executor.ready));
+        if (co__unlikely(!--quota))
+            break;
+    }
+    return loop->choosy && !*done ? quota : 0;
+}
+
+__attribute__((noinline)) static unsigned run_chosen(co_loop *loop, const uint8_t *done,
+                                                     unsigned quota)
+{
+    for (co_handle frame; quota && !*done; quota--) {
+        if (!loop->choosy)
+            return quota;
+        if (!(frame = co__loop_choose(loop)))
+            break;
+        if (loop->observe)
+            loop->observe(loop, frame);
+        co__is_tracing() ? co__dispatch_traced(frame) : co__dispatch(frame);
+    }
+    return 0;
+}
+
 static void run_jobs(co_loop *loop, const uint8_t *done)
 {
     struct co__caller caller = co__dispatch_begin();
     if (co__is_tracing())
         loop->choosy = true;
-    for (unsigned left = loop->quota; left && !co__flag(done); left--) {
-        bool choosy = loop->choosy;
-        co_handle frame =
-            co__unlikely(choosy) ? co__loop_choose(loop) : co__queue_pop(&loop->executor.ready);
-        if (!frame)
-            break;
-        if (co__unlikely(choosy) && loop->observe)
-            loop->observe(loop, frame);
-        co__unlikely(choosy) && co__is_tracing() ? co__dispatch_traced(frame) : co__dispatch(frame);
-    }
+    for (unsigned quota = loop->quota; quota;)
+        quota = loop->choosy ? run_chosen(loop, done, quota) : run_in_order(loop, done, quota);
     if (loop->observe)
         loop->observe(loop, NULL);
     co__dispatch_end(caller);

@@ -18,7 +18,7 @@ struct co__job *co__job_new(co_executor *home, co_handle task, enum co__context_
         co__fatal("a job needs a task that has not started");
     struct co__job *job = alloc_job();
     if (job) {
-        co__job_init(job, home, home->is_loop, task, kind);
+        co__job_init(job, home, co__job_type(home->is_loop), task, kind);
         job->context.priority = (int8_t)co_get_priority();
         if (co__locals_inherit(&job->context, co__thread.context) &&
             co__shelter_inherit(&job->context, co__thread.context))
@@ -74,7 +74,7 @@ struct co__job *co__spawn_from_here(co_executor *executor, co_handle task)
     return spawn(executor, task, co_cancelled());
 }
 
-/* These two are apart so that co__spawn makes only tail calls, and need save no register. */
+/* These two are apart so that a fork makes only tail calls, and need save no register. */
 __attribute__((noinline)) static void *spawn_slowly(co_handle task)
 {
     return spawn(co_current_executor(), task, false);
@@ -86,21 +86,16 @@ __attribute__((noinline)) static void *wake_a_thief(co_pool *pool, struct co__jo
     return job;
 }
 
-void *co__spawn(co_handle task)
+void *co__spawn_outlined(co_handle task)
 {
     struct co__context *spawner = co__thread.context;
     if (co__unlikely(!co__job_is_plain(task, spawner)))
         return spawn_slowly(task);
     co_executor *executor = spawner->executor;
-    if (executor == co__thread.loop) {
-        struct co__job *job = co__job_new_quickly(executor, true, task, CO__JOB);
-        co__queue_push(&executor->ready, task);
-        return job;
-    }
     struct co__worker *worker = co__quick_worker(executor);
     if (co__unlikely(!worker))
         return spawn_slowly(task);
-    struct co__job *job = co__job_new_quickly(executor, false, task, CO__JOB);
+    struct co__job *job = co__job_new_quickly(executor, co__job_type(false), task, CO__JOB);
     co__deque_push_quickly(&worker->deque, task);
     return co__pool_needs_waking((co_pool *)executor) ? wake_a_thief((co_pool *)executor, job)
                                                       : job;

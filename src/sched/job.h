@@ -12,45 +12,16 @@
 #include <cawait/scope.h>
 
 /* A job may outlive its pool, so its type tells what kind of home it has. */
-extern const struct co__context_type co__loop_job_type, co__shared_job_type;
+extern const struct co__context_type co__shared_job_type;
 
-enum { CO__JOB_CLASS = (sizeof(struct co__job) - 1) / CO__GRAIN };
-
-/* A job starts lazy: it lists itself if it ever needs to. */
-CO__INLINE void co__job_init(struct co__job *job, co_executor *home, bool on_loop, co_handle task,
-                             enum co__context_kind kind)
+CO__INLINE const struct co__type *co__job_type(bool on_loop)
 {
-    const struct co__context_type *type = on_loop ? &co__loop_job_type : &co__shared_job_type;
-    co__context_init(&job->context, &type->frame, kind, home);
-    job->context.lazy = true;
-    job->task = task;
-    task->parent = (co_handle)job;
-    task->context = &job->context;
+    return on_loop ? &co__loop_job_type.frame : &co__shared_job_type.frame;
 }
 
 /* A job that has not started, with the running job's locals and priority. Null if the task is done,
  * or is now because there was no memory. */
 struct co__job *co__job_new(co_executor *home, co_handle task, enum co__context_kind kind);
-
-/* Can co__job_new_quickly do as well? */
-CO__INLINE bool co__job_is_plain(co_handle task, const struct co__context *spawner)
-{
-    return spawner && task && task->status == CO__NEW && !task->flags && !spawner->priority &&
-           !spawner->shielded && co__thread.cached[CO__JOB_CLASS] &&
-           !__atomic_load_n(&co__locals_in_use, __ATOMIC_RELAXED);
-}
-
-/* The caller must queue its task. */
-CO__INLINE struct co__job *co__job_new_quickly(co_executor *home, bool on_loop, co_handle task,
-                                               enum co__context_kind kind)
-{
-    struct co__job *job = (struct co__job *)co__thread.cached[CO__JOB_CLASS];
-    __builtin_memcpy((void *)&co__thread.cached[CO__JOB_CLASS], job, sizeof(void *));
-    co__thread.room[CO__JOB_CLASS]++;
-    co__job_init(job, home, on_loop, task, kind);
-    task->flags = CO__QUEUED;
-    return job;
-}
 
 /* Queues a job from co__job_new. */
 void co__job_start(struct co__job *job);

@@ -16,7 +16,7 @@ static void run_loop(co_loop *loop, const uint8_t *done)
 static void run_as_job(co_loop *loop, co_handle task)
 {
     struct co__job job;
-    co__job_init(&job, &loop->executor, true, task, CO__JOB);
+    co__job_init(&job, &loop->executor, co__job_type(true), task, CO__JOB);
     job.context.lazy = false;
     job.context.listed = true;
     co__link_insert(&loop->executor.jobs, &job.context.member);

@@ -112,11 +112,12 @@ void co__spawn_in(co_scope_state *scope, co_handle task)
     bool is_plain = co__job_is_plain(task, spawner);
     struct co__worker *worker;
     if (is_plain && co__at_home(context)) {
-        list_on_loop(scope, co__job_new_quickly(home, true, task, CO__SCOPED_JOB));
+        list_on_loop(scope, co__job_new_quickly(home, co__job_type(true), task, CO__SCOPED_JOB));
         co__queue_push(&home->ready, task);
     } else if (is_plain && spawner == context && (worker = co__quick_worker(home))) {
         scope->forked++;
-        co__job_new_quickly(home, false, task, CO__SCOPED_JOB)->context.up.parent = context;
+        co__job_new_quickly(home, co__job_type(false), task, CO__SCOPED_JOB)->context.up.parent =
+            context;
         co__deque_push_quickly(&worker->deque, task);
         if (co__pool_needs_waking((co_pool *)home))
             co__pool_wake_one((co_pool *)home);

@@ -271,3 +271,24 @@ CO_TEST(an_urgent_job_overtakes_those_that_were_ready_first)
     }
     CO_CHECK_STR(trail, "unb");
 }
+
+static co_task(void *) read_local(const void *key) { co_return co_local_get(key); }
+
+static co_task(void *) set_and_spawn(const void *key, void *value)
+{
+    CO_CHECK_EQ(co_local_set(key, value), 0);
+    co_return co_await co_shield(co_spawn(read_local(key)));
+}
+
+static co_task(void) set_inside_a_timeout(void)
+{
+    static int key;
+    CO_CHECK(!co_await co_spawn(read_local(&key)));
+    CO_CHECK(co_await co_timeout(co_forever(), set_and_spawn(&key, &key)) == &key);
+    CO_CHECK(co_await co_spawn(read_local(&key)) == &key);
+}
+
+CO_TEST(a_local_that_is_set_inside_a_timeout_reaches_jobs_spawned_inside_and_after)
+{
+    co_await co_spawn(set_inside_a_timeout());
+}
