@@ -74,7 +74,8 @@ enum co__flag {
     CO__UNHOOKED = 4,  /* destroyed before await_suspend ran, so there is nothing to abandon */
     CO__DISMISSED = 8, /* woken while it was being destroyed */
     CO__DEAD = 16,     /* destroyed while queued, so whoever dequeues it frees it */
-    CO__LATCHED = 32   /* a thread is reading or changing which context it waits in */
+    CO__LATCHED = 32,  /* a thread is reading or changing which context it waits in */
+    CO__STRANDED = 64  /* only the loop of a thread that has exited could end its wait */
 };
 
 /* What all frames of one coroutine have in common. Jobs and fibers write theirs by hand. */

@@ -141,22 +141,32 @@ static void mark_children(struct co__context *context)
     mark_inner(context);
 }
 
+/* Gives the postage that it had. */
+static uint8_t take_from_list(struct co__context *context)
+{
+    uint8_t postage = context->postage;
+    co__link_remove(&context->posted);
+    context->postage = 0;
+    return postage;
+}
+
+static void answer(struct co__context *context, struct co__held *held)
+{
+    co__let_go(*held);
+    ((const struct co__context_type *)context->type)->summoned(context);
+    *held = co__hold_cancel_lock();
+}
+
 /* Whoever summons a context waits for the answer, so it is still there after a hook has run. */
 static void visit(struct co__context *context, struct co__held *held)
 {
-    bool summoned = context->postage & SUMMONED;
-    const struct co__context_type *type = (const struct co__context_type *)context->type;
-    co__link_remove(&context->posted);
-    context->postage = 0;
+    bool summoned = take_from_list(context) & SUMMONED;
     if (co__flag(&context->cancelled)) {
         mark_children(context);
         co__fire(context, held);
     }
-    if (summoned) {
-        co__let_go(*held);
-        type->summoned(context);
-        *held = co__hold_cancel_lock();
-    }
+    if (summoned)
+        answer(context, held);
 }
 
 /* Calls start(subject) to mark the first contexts, and then visits all that get marked. Inside an
@@ -194,6 +204,17 @@ static void start_at_posted(void *subject)
 }
 
 void co__review_posted(co_loop *loop) { deliver(start_at_posted, loop); }
+
+void co__answer_summons(co_loop *loop)
+{
+    struct co__held held = co__hold_cancel_lock();
+    while (loop->posted) {
+        struct co__context *context = co__holder(loop->posted, struct co__context, posted);
+        if (take_from_list(context) & SUMMONED)
+            answer(context, &held);
+    }
+    co__let_go(held);
+}
 
 static void start_at_executor(void *subject)
 {

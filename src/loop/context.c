@@ -15,7 +15,7 @@ struct co__extras *co__context_extras(struct co__context *context)
 struct co__context *co__context_of_no_job(void)
 {
     struct co__context *root = co__thread.context;
-    if (root && !(root->home->is_loop && co__loop_is_dead((co_loop *)root->home)))
+    if (root && !co__has_exited(root->home))
         return root;
     struct co__context *ours =
         co__thread.root_context ? co__thread.root_context : &co__loop_current()->executor.root;
@@ -134,19 +134,30 @@ static struct co__context *outermost_in_job(struct co__context *context)
     return context;
 }
 
+static uint8_t latch_unless_stranded(co_handle leaf)
+{
+    uint8_t flags = co__latch(leaf);
+    if (flags & CO__STRANDED)
+        co__fatal_stranded();
+    return flags;
+}
+
 /* Moves the nested contexts of a suspended chain into another job, or out of any. */
 static void reparent(co_handle leaf, struct co__context *top, struct co__context *parent)
 {
-    co__latch(leaf);
-    for (; top && co__is_nested(top); parent = top, top = co__inner(top))
+    latch_unless_stranded(leaf);
+    for (; top && co__is_nested(top); parent = top, top = co__inner(top)) {
+        if (top->kind != CO__SHIELD && co__has_exited(top->home))
+            co__fatal_stranded();
         co__context_set_parent(top, parent);
+    }
     co__unlatch(leaf, 0);
 }
 
 /* Only a loop can watch the wait at once, since only there is the job sure to be at rest. */
 static void move_leaf(co_handle leaf, struct co__context *context)
 {
-    bool is_woken = co__latch(leaf) & CO__QUEUED;
+    bool is_woken = latch_unless_stranded(leaf) & CO__QUEUED;
     bool watches = !is_woken && context->kind != CO__ROOT && co__at_home(context) &&
                    leaf->status == CO__SUSPENDED && leaf->link.hooks->cancel;
     if (watches)

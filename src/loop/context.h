@@ -148,6 +148,9 @@ void co__context_withdraw(struct co__context *context);
 /* Attends at once to what other threads have posted to this thread's loop. */
 void co__review_posted(co_loop *loop);
 
+/* For a loop whose thread exits: only the part of that which runs none of the user's code. */
+void co__answer_summons(co_loop *loop);
+
 /* Calls the await_cancel that is in the slot, if any. Lets go of `*cancel_lock` meanwhile. */
 void co__fire(struct co__context *context, struct co__held *cancel_lock);
 
@@ -159,9 +162,9 @@ void co__unwatch(co_handle frame, bool patient);
 void co__watch_late(co_handle frame);
 
 /* Keeps co_wake, on another thread, from a waiting frame whose context is to change. The first
- * gives the frame's flags; the second also sets flags that were clear. */
+ * gives the frame's flags; the second also flips some. */
 uint8_t co__latch(co_handle frame);
-void co__unlatch(co_handle frame, uint8_t new_flags);
+void co__unlatch(co_handle frame, uint8_t flipped);
 
 /* See struct co__runtime. */
 bool co__unqueue(co_handle frame);

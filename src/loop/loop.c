@@ -56,7 +56,8 @@ static void on_thread_exit(void *value)
         co__poller_close(poller);
     loop->shuffle = 0;
     co_loop **list = is_clean(loop) ? &loops.spare : &loops.abandoned;
-    __atomic_store_n(&loop->is_dead, true, __ATOMIC_RELAXED);
+    __atomic_store_n(&loop->is_dead, true, __ATOMIC_RELEASE);
+    co__loop_strand(loop);
     co__thread.loop = co__thread.context = co__thread.root_context = NULL;
     struct co__held held = co__hold(&loops.guard);
     loop->next_spare = *list;

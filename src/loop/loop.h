@@ -133,8 +133,20 @@ static inline bool co__loop_has_ready(const co_loop *loop)
 
 static inline bool co__loop_is_dead(const co_loop *loop)
 {
-    return __atomic_load_n(&loop->is_dead, __ATOMIC_RELAXED);
+    return __atomic_load_n(&loop->is_dead, __ATOMIC_ACQUIRE);
 }
+
+/* Is it the loop of a thread that has exited? */
+bool co__has_exited(const co_executor *executor);
+
+/* For a thread that exits, once its loop is marked dead. The second is for one frame that the loop
+ * was to wake. They abort if a living executor would wait for ever. */
+void co__loop_strand(co_loop *loop);
+void co__strand(co_handle frame);
+
+/* The same for a frame that is about to be posted to a dead loop. */
+void co__check_late_post(co_handle frame);
+_Noreturn void co__fatal_stranded(void);
 
 /* Leaves this thread's loop as it is when the thread exits. */
 void co__loop_outlive_thread(void);

@@ -16,6 +16,15 @@ static void push(co_loop *loop, co_handle frame)
                    frame);
 }
 
+/* A cancellation from another thread does not wait behind the jobs that it may be meant to stop. */
+static void push_first(co_loop *loop, co_handle frame)
+{
+    struct co__queue *queue = loop->urgent.head ? &loop->urgent : &loop->executor.ready;
+    if (!(frame->link.next = queue->head))
+        queue->tail = &frame->link.next;
+    queue->head = frame;
+}
+
 static void rouse(co_loop *loop)
 {
     int how = __atomic_exchange_n(&loop->sleeping, CO__AWAKE, __ATOMIC_SEQ_CST);
@@ -46,6 +55,8 @@ void co__loop_post(co_executor *executor, co_handle frame)
         push(loop, frame);
         return;
     }
+    if (co__unlikely(co__loop_is_dead(loop)))
+        co__check_late_post(frame);
     add_to_inbox(loop, frame);
     if (__atomic_load_n(&loop->sleeping, __ATOMIC_SEQ_CST))
         rouse(loop);
@@ -97,7 +108,7 @@ void co__loop_read_inbox(co_loop *loop)
         oldest = frame->link.next;
         co__note_acquire(frame);
         loop->received++;
-        push(loop, frame);
+        frame == &loop->review.frame ? push_first(loop, frame) : push(loop, frame);
     }
 }
 

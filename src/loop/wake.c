@@ -39,18 +39,17 @@ uint8_t co__latch(co_handle frame)
     }
 }
 
-void co__unlatch(co_handle frame, uint8_t new_flags)
+void co__unlatch(co_handle frame, uint8_t flipped)
 {
     co__note_release(frame);
-    __atomic_fetch_xor(&frame->flags, CO__LATCHED | new_flags, __ATOMIC_RELEASE);
+    __atomic_fetch_xor(&frame->flags, CO__LATCHED | flipped, __ATOMIC_RELEASE);
 }
 
 /* A frame that has never suspended has no executor yet. */
 static struct co__context *context_for(co_handle frame)
 {
     struct co__context *context = frame->context;
-    if (context && (context->kind != CO__ROOT || !context->home->is_loop ||
-                    !co__loop_is_dead((co_loop *)context->home)))
+    if (context && (context->kind != CO__ROOT || !co__has_exited(context->home)))
         return context;
     return frame->context = &co_current_executor()->root;
 }
@@ -68,13 +67,14 @@ void co__wake_slow(co_handle frame)
     }
     if (status != CO__SUSPENDED && status != CO__NEW && status < CO__YIELDED)
         co__fatal("co_wake of a coroutine that is running, finished or waiting for a task");
-    if (co__latch(frame) & CO__QUEUED)
+    uint8_t flags = co__latch(frame);
+    if (flags & CO__QUEUED)
         co__fatal("co_wake of a coroutine that has been woken already");
     if (status >= CO__YIELDED)
         frame->context = NULL;
     co_executor *executor = context_for(frame)->executor;
     co__unwatch(frame, false);
-    co__unlatch(frame, CO__QUEUED);
+    co__unlatch(frame, CO__QUEUED | (flags & CO__STRANDED));
     executor->ops->post(executor, frame);
 }
 
@@ -96,7 +96,7 @@ co_handle co__dequeued_slow(co_handle frame)
         return NULL;
     }
     co__unwatch(frame, true);
-    frame->flags &= (uint8_t)~CO__QUEUED;
+    frame->flags &= (uint8_t) ~(CO__QUEUED | CO__STRANDED);
     if (frame->status != CO__DONE)
         return co__take_over(frame);
     co__thread.context = frame->context;

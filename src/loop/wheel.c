@@ -69,6 +69,16 @@ struct co__timer *co__wheel_take(struct co__wheel *wheel, int64_t now)
     return NULL;
 }
 
+void co__wheel_each(struct co__wheel *wheel, void (*visit)(struct co__timer *))
+{
+    for (unsigned level = 0; level < CO__WHEEL_LEVELS; level++)
+        for (uint64_t used = wheel->used[level]; used; used &= used - 1) {
+            struct co__timer *head = &wheel->slots[level][__builtin_ctzll(used)];
+            for (struct co__timer *timer = head->next; timer != head; timer = timer->next)
+                visit(timer);
+        }
+}
+
 void co__wheel_forget(struct co__wheel *wheel)
 {
     for (struct co__timer *head; (head = first_slot(wheel));)

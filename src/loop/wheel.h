@@ -26,6 +26,9 @@ int64_t co__wheel_next(struct co__wheel *wheel);
  */
 struct co__timer *co__wheel_take(struct co__wheel *wheel, int64_t now);
 
+/* Calls visit(timer) for every timer, in no order. It must not change the wheel. */
+void co__wheel_each(struct co__wheel *wheel, void (*visit)(struct co__timer *));
+
 /* Stops every timer. */
 void co__wheel_forget(struct co__wheel *wheel);
 

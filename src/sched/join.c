@@ -112,7 +112,16 @@ void co__block_until(bool (*is_over)(void *), void *subject)
     }
 }
 
-static bool has_finished(void *job) { return co__job_has_finished(job); }
+static bool has_finished(void *subject)
+{
+    struct co__job *job = subject;
+    bool is_left = job->context.type == co__job_type(true) && co__has_exited(job->context.home);
+    if (co__job_has_finished(job))
+        return true;
+    if (is_left)
+        co__fatal_stranded();
+    return false;
+}
 
 static bool has_been_woken(void *subject)
 {

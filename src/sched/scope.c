@@ -216,6 +216,8 @@ co_handle co_scope_wait_await_suspend(co_scope_wait *wait, co_handle block)
         return NULL;
     }
     struct co__held held = co__hold_cancel_lock();
+    if (co__has_exited(scope->group.context.home))
+        co__fatal_stranded();
     scope->caller = block;
     co__context_summon(&scope->group.context);
     co__let_go(held);

@@ -9,6 +9,7 @@ cawait_add_test(loop BACKENDS)
 cawait_add_test(faults)
 cawait_add_test(pool)
 cawait_add_test(executors)
+cawait_add_test(exited)
 cawait_add_test(stress)
 cawait_add_command_test(soak TIER soak NEEDS test-sched-stress
                         COMMAND env CAWAIT_STRESS=400 CK_TIMEOUT_MULTIPLIER=10

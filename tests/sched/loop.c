@@ -235,3 +235,96 @@ CO_TEST(the_watchdog_names_a_hog_while_it_still_hogs)
     CO_CHECK_EQ(co_watchdog(co_ms(0), NULL, NULL), 0);
     CO_CHECK_EQ(caught, 1);
 }
+
+static int jobs_run, jobs_run_at_cancel;
+
+typedef struct {
+    co_handle waiter;
+} until_cancelled;
+
+static bool until_cancelled_await_ready(until_cancelled *self) { return (void)self, false; }
+static void until_cancelled_await_suspend(until_cancelled *self, co_handle handle)
+{
+    self->waiter = handle;
+}
+static void until_cancelled_await_cancel(until_cancelled *self)
+{
+    jobs_run_at_cancel = jobs_run;
+    co_wake(self->waiter);
+}
+static void until_cancelled_await_resume(until_cancelled *self) { (void)self; }
+
+static co_task(int) wait_for_cancel(void)
+{
+    co_await (until_cancelled){0};
+    co_return 0;
+}
+
+static co_task(void) count_job(void)
+{
+    jobs_run++;
+    co_return;
+}
+
+static void *cancel_job(void *job)
+{
+    co_cancel((co_job(int))job);
+    return NULL;
+}
+
+CO_TEST(a_cancel_from_another_thread_does_not_wait_behind_a_long_queue)
+{
+    enum { QUEUED = 20000, LONGEST_TURN = 1024 };
+    pthread_t thread;
+    co_job(int) job = co_spawn(wait_for_cancel());
+    co_await co_settle();
+    for (int i = 0; i < QUEUED; i++)
+        co_detach(co_spawn(count_job()));
+    CO_CHECK_EQ(pthread_create(&thread, NULL, cancel_job, (void *)job), 0);
+    pthread_join(thread, NULL);
+    co_await job;
+    CO_CHECK(jobs_run_at_cancel <= LONGEST_TURN);
+}
+
+static co_task(int) read_a_byte(co_io *io)
+{
+    char byte = 0;
+    int count = (int)co_await co_read(io, &byte, 1);
+    co_return count == 1 ? byte : count;
+}
+
+static co_task(int) set_after(co_task(int) task, co_event *event)
+{
+    co_defer co_event_set(event);
+    co_return co_await task;
+}
+
+static void *cancel_job_later(void *job)
+{
+    usleep(2000);
+    return cancel_job(job);
+}
+
+static co_task(int) cancel_from_afar(co_task(int) task)
+{
+    pthread_t thread;
+    co_event ended = {0};
+    co_job(int) job = co_spawn(set_after(task, &ended));
+    co_await co_settle();
+    CO_CHECK_EQ(pthread_create(&thread, NULL, cancel_job_later, (void *)job), 0);
+    co_await co_event_wait(&ended);
+    pthread_join(thread, NULL);
+    co_return co_await job;
+}
+
+CO_TEST(a_cancel_from_another_thread_rouses_a_sleeping_loop_and_takes_no_byte)
+{
+    co_io *in, *out;
+    CO_CHECK_EQ(co_await cancel_from_afar(give_after(3600000, 1)), -ECANCELED);
+    CO_CHECK_EQ(co_pipe(&in, &out), 0);
+    CO_CHECK_EQ(co_await cancel_from_afar(read_a_byte(in)), -ECANCELED);
+    CO_CHECK_EQ(co_await co_write(out, "x", 1), 1);
+    CO_CHECK_EQ(co_await read_a_byte(in), 'x');
+    co_close(in);
+    co_close(out);
+}
