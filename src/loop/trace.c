@@ -1,8 +1,8 @@
 /* trace.c: writes what executors run as a JSON array of Chrome trace events.
  *
  * A run is a slice on its thread's track. Once it is over, the job may be gone or on another
- * thread, so a wait is written only when it ends: as a slice on the job's own track, from the end
- * of its last run. */
+ * thread, so a wait is written only when it ends: as an async slice whose id is the job's, from
+ * the end of its last run. */
 #include "loop/trace.h"
 #include "loop/dispatch.h"
 #include "loop/inspect.h"

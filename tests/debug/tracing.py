@@ -6,7 +6,8 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
+from decimal import Decimal
 from pathlib import Path
 
 from harness import check_each, run
@@ -22,7 +23,7 @@ def trace(name, from_environment=False):
             run(PROGRAM, name, env=os.environ | {"CAWAIT_TRACE": str(path)})
         else:
             subprocess.run([PROGRAM, name, path], check=True, timeout=300)
-        return json.loads(path.read_bytes().decode("utf-8"))
+        return json.loads(path.read_bytes().decode("utf-8"), parse_float=Decimal)
 
 
 def every_run_and_wait_is_there(from_environment):
@@ -40,6 +41,20 @@ def every_run_and_wait_is_there(from_environment):
         ("co_sleep", "traced.c:11"), ("co_pause", "traced.c:12")], dozy
 
 
+def slices_do_not_cross(_):
+    """Readers drop or misplace slices that partly overlap on a thread, or under one async id."""
+    events, tracks = trace("dozy"), defaultdict(list)
+    for event, after in zip(events, events[1:] + [None]):
+        if event["ph"] == "X":
+            tracks["thread", event["tid"]].append((event["ts"], event["ts"] + event["dur"]))
+        elif event["ph"] == "b":
+            assert all(after[key] == event[key] for key in ("cat", "name", "pid")), (event, after)
+            tracks["job", event["id"]].append((event["ts"], after["ts"]))
+    for track, slices in tracks.items():
+        times = [time for each in sorted(slices) for time in each]
+        assert times == sorted(times), track
+
+
 def names_stay_text(name):
     names = {event["name"] for event in trace(name) if event["ph"] == "X"}
     assert name[:127].decode(errors="replace") in names, names
@@ -52,6 +67,7 @@ def a_full_disk_is_an_error(_):
 check_each(lambda check: check[0](check[1]), {
     "from a call": (every_run_and_wait_is_there, False),
     "from the environment": (every_run_and_wait_is_there, True),
+    "tracks": (slices_do_not_cross, None),
     "punctuation": (names_stay_text, b'"},{"a":"\\\n\t\x01%s'),
     "UTF-8": (names_stay_text, "é€😀".encode()),
     "bad UTF-8": (names_stay_text, b"\xff\xc0\x80\xed\xa0\x80\xc3"),
