@@ -11,12 +11,13 @@ const char co__hook_children_c;
  * belongs to the program, so we look from time to time. */
 static int wait_for_news(pid_t only_exit_of, unsigned *rounds)
 {
+    static const co_fiber_key key = {co__close_held};
     int fd = only_exit_of > 0 && !*rounds ? (int)syscall(SYS_pidfd_open, only_exit_of, 0) : -1;
-    if (fd < 0)
-        return co__wait_a_little(rounds, CO__NEVER);
-    int result = co__wait_ready(fd, POLLIN, CO__NEVER);
-    close(fd);
-    ++*rounds; /* a tracer may hold it back for a while yet */
+    if (co__job_hold(&key, fd) < 0)
+        return co__wait_a_little(-1, rounds, CO__NEVER);
+    int result = co__wait_watched(co_as_task(co_ready(fd, POLLIN)), -1);
+    co__job_memory_free(&key);
+    *rounds += result > 0; /* a tracer may hold it back for a while yet */
     return result;
 }
 

@@ -29,7 +29,7 @@ CO__HOOK(int, connect, (int fd, __CONST_SOCKADDR_ARG to, socklen_t length), (fd,
         if (result == -EINPROGRESS || result == -EALREADY)
             result = co__wait_ready(fd, POLLOUT, deadline);
         else if (result == -EAGAIN && address->sa_family == AF_UNIX) /* its backlog is full */
-            result = co__wait_a_little(&rounds, deadline);
+            result = co__wait_a_little(fd, &rounds, deadline);
         else
             return result;
         if (result < 0)
@@ -42,6 +42,7 @@ struct acceptance {
     struct sockaddr *address;
     socklen_t *length;
     int flags;
+    uint64_t identity;
 };
 
 static bool has_connection(int fd) { return poll(&(struct pollfd){fd, POLLIN, 0}, 1, 0) > 0; }
@@ -57,6 +58,12 @@ static int try_accept(void *call)
     return has_connection(((struct acceptance *)call)->fd) ? accept_now(call) : -EAGAIN;
 }
 
+static int try_accept_later(void *acceptance)
+{
+    const struct acceptance *call = acceptance;
+    return co__identity_of(call->fd) == call->identity ? try_accept(acceptance) : -EBADF;
+}
+
 /* Another thread or process may take the connection between our look and our accept, which then
  * blocks. Where there are such, a helper thread runs that risk instead of the loop's. */
 static int try_accept_safely(struct acceptance *call)
@@ -65,7 +72,8 @@ static int try_accept_safely(struct acceptance *call)
         return try_accept(call);
     if (!has_connection(call->fd))
         return -EAGAIN;
-    return co__wait_until(co_as_task(co_blocking(try_accept, call)), CO__NEVER);
+    call->identity = co__identity_of(call->fd);
+    return co__wait_until(co_as_task(co_blocking(try_accept_later, call)), CO__NEVER);
 }
 
 static bool is_listening(int fd)
@@ -80,8 +88,7 @@ static int accept_one(struct acceptance call)
     if (!co__is_blocking(call.fd) || !is_listening(call.fd) ||
         (call.flags & ~(SOCK_NONBLOCK | SOCK_CLOEXEC)))
         return accept_now(&call);
-    if (co__had_its_share())
-        co__fiber_wait(NULL);
+    co__this_call()->gives_way = co__had_its_share();
     int64_t deadline = co__socket_deadline(call.fd, SO_RCVTIMEO);
     int result;
     while ((result = try_accept_safely(&call)) == -EAGAIN) {
@@ -94,11 +101,11 @@ static int accept_one(struct acceptance call)
 
 CO__HOOK(int, accept, (int fd, __SOCKADDR_ARG from, socklen_t *length), (fd, from, length))
 {
-    return accept_one((struct acceptance){fd, from.__sockaddr__, length, 0});
+    return accept_one((struct acceptance){fd, from.__sockaddr__, length, 0, 0});
 }
 
 CO__HOOK(int, accept4, (int fd, __SOCKADDR_ARG from, socklen_t *length, int flags),
          (fd, from, length, flags))
 {
-    return accept_one((struct acceptance){fd, from.__sockaddr__, length, flags});
+    return accept_one((struct acceptance){fd, from.__sockaddr__, length, flags, 0});
 }

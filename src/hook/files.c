@@ -88,10 +88,12 @@ static ssize_t write_all(struct file *file, struct co__rest *rest)
     struct iovec *parts;
     for (size_t count; (count = co__rest_advance(rest, (size_t)done, &parts)); total += done) {
         done = try_transfer(file, parts, (int)count);
-        if (done == -EAGAIN && (done = co__wait_ready(file->fd, POLLOUT, CO__NEVER)) > 0)
+        if (done == -EAGAIN && (done = co__wait_ready(file->fd, POLLOUT, CO__NEVER)) >= 0)
             done = 0;
         else if (done <= 0 || !file->is_narrow)
             return total ? total : done;
+        else
+            co__call_has_progress();
     }
     return total;
 }
@@ -116,6 +118,6 @@ ssize_t co__transfer_file(int fd, const struct iovec *parts, int count, bool wri
                        ? write_all(&file, &rest)
                        : read_some(&file, parts, count, is_device ? read_deadline(fd) : CO__NEVER);
     if (!is_device && done >= (writing ? CO__BULK_BYTES : 1) && co__had_its_share())
-        co__fiber_wait(NULL);
+        co__this_call()->gives_way = true;
     return done;
 }

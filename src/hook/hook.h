@@ -13,6 +13,7 @@
 #define CO_HOOK_HOOK_H
 
 #include "interpose/next.h"
+#include "loop/loop.h"
 #include "sched/fiber_job.h"
 #include <cawait/foreign.h>
 #include <cawait/timers.h>
@@ -24,6 +25,26 @@ static inline bool co__hooked(void)
 {
     const struct co__fiber_job *job = co__thread.fiber_job;
     return co__unlikely(job != NULL) && !job->hooks_off && !co__thread.stack_base;
+}
+
+/* How many signals that could interrupt a call this thread has caught. */
+extern CO__THREAD_LOCAL volatile uint64_t co__signals_caught;
+
+static inline struct co__hooked_call *co__this_call(void) { return &co__thread.fiber_job->call; }
+
+CO__INLINE struct co__fiber_job *co__hook_begin(void)
+{
+    struct co__fiber_job *job = co__thread.fiber_job;
+    job->hooks_off++;
+    job->call = (struct co__hooked_call){.signals_before = co__signals_caught};
+    return job;
+}
+
+CO__INLINE void co__hook_end(struct co__fiber_job *job)
+{
+    if (co__unlikely(job->call.gives_way))
+        co__fiber_wait(NULL);
+    job->hooks_off--;
 }
 
 /* How a function reports a body's result. Each also leaves errno alone on success. */
@@ -52,11 +73,10 @@ static inline intptr_t co__returns_as_is(intptr_t result, int errno_before)
     static intptr_t body_of_##name parameters;                                                     \
     __attribute__((noinline)) static type hook_##name parameters                                   \
     {                                                                                              \
-        struct co__fiber_job *job = co__thread.fiber_job;                                          \
+        struct co__fiber_job *job = co__hook_begin();                                              \
         int errno_before = errno;                                                                  \
-        job->hooks_off++;                                                                          \
         intptr_t outcome = body_of_##name arguments;                                               \
-        job->hooks_off--;                                                                          \
+        co__hook_end(job);                                                                         \
         return (type)report(outcome, errno_before);                                                \
     }                                                                                              \
     CO__EXPORT type name parameters                                                                \
@@ -81,10 +101,7 @@ static inline void co__check_room(size_t size, size_t room)
 /* From link.c: may another process have our descriptors? */
 extern bool co__has_forked;
 
-/* wait.c */
-
-/* Deadlines are on co_now's clock. */
-#define CO__NEVER INT64_MAX
+/* wait.c. Deadlines are on co_now's clock, or CO__NEVER. */
 
 static inline bool co__is_valid_time(const struct timespec *time)
 {
@@ -98,36 +115,95 @@ int64_t co__deadline_at(clockid_t clock, struct timespec time);
 /* Never negative. */
 struct timespec co__time_until(int64_t deadline);
 
-/* The deadline that a socket's SO_RCVTIMEO or SO_SNDTIMEO sets for a call that starts now. */
+/* The deadline that a socket's SO_RCVTIMEO or SO_SNDTIMEO sets for a call that starts now. A call
+ * that has one never restarts. */
 int64_t co__socket_deadline(int fd, int option);
 
 /* False too if `fd` is not open. */
 bool co__is_blocking(int fd);
 
-/* Each gives what the wait does, or -ETIMEDOUT, -ECANCELED or -ENOMEM. */
+/* `wait`, made to give -ETIMEDOUT at the deadline. */
+co_task(int) co__limited(co_task(int) wait, int64_t deadline);
+
+/* Each gives what the wait does, or -ETIMEDOUT, -ECANCELED or -ENOMEM. No signal ends them. */
 int co__wait_until(co_task(int) wait, int64_t deadline);
 int co__wait_shielded(co_task(int) wait, int64_t deadline); /* from cancellation */
-int co__sleep_until(int64_t deadline);                      /* 0 once it has passed */
 
-/* Gives poll's revents, or those errors, or -EBADF if `fd` is closed meanwhile. The second saves
- * two system calls, and notices only a close that this thread makes through the C library. */
-int co__wait_ready(int fd, int events, int64_t deadline);
-int co__wait_ready_for(int fd, int events, co_duration limit);
-
-/* For what no event announces: sleeps a little longer each time. `*rounds` starts at 0. */
-int co__wait_a_little(unsigned *rounds, int64_t deadline);
+/* The same, of a task that co__fiber_wait has returned. It is freed. */
+int co__collect(co_handle task);
 
 /* A shorter write that has room never gives way: signal handlers make those, and so does logging
  * under a lock that we do not know of. */
 enum { CO__BULK_BYTES = 4096 };
 
-/* Has the job had its share of the thread? Then it should call co__fiber_wait(NULL). */
+/* Has the job had its share of the thread? Then its call should give way. */
 static inline bool co__had_its_share(void) { return (co__thread.budget -= CO__COST_SYSCALL) < 0; }
 
 /* Memory of the running job's, zeroed at first and found again by `key`, or null. It suits what
  * must not leak or dangle if the fiber is destroyed as it waits. */
 void *co__job_memory(const co_fiber_key *key, size_t size);
 void co__job_memory_free(const co_fiber_key *key);
+
+/* Likewise, has co__job_memory_free close a descriptor; the key's `destroy` must be co__close_held.
+ * Gives `fd`, or -1 if that is negative, or has been closed for lack of memory. */
+int co__job_hold(const co_fiber_key *key, int fd);
+void co__close_held(void *held);
+
+/* signals.c */
+
+/* How many of the program's handlers are on this thread's stack. */
+extern CO__THREAD_LOCAL volatile unsigned co__handlers_running;
+
+/* Could this signal interrupt any call at all? */
+bool co__may_interrupt(int number);
+
+bool co__signal_ends_call(const struct co__fiber_job *job);
+
+/* Has a signal come since the job's call began, that makes it fail with EINTR? */
+static inline bool co__is_interrupted(const struct co__fiber_job *job)
+{
+    return co__unlikely(co__signals_caught != job->call.signals_before) &&
+           co__signal_ends_call(job);
+}
+
+/* For a call whose file has been closed. A handler may have done that, after interrupting it. */
+static inline int co__closed_error(void)
+{
+    return co__is_interrupted(co__thread.fiber_job) ? -EINTR : -EBADF;
+}
+
+/* The call has transferred something, so from now on any signal ends it. */
+void co__call_has_progress(void);
+
+/* The call's mask has let in signals since that count. If the thread blocks them, they are for no
+ * other fiber. */
+void co__signals_claim(uint64_t since);
+
+/* watch.c. These waits may also give -EINTR, at once. If the signal comes as they wait, they give
+ * 0: the kernel prefers a result to EINTR, so the caller should try again. */
+
+/* Gives what `wait` does, or -EBADF if this thread closes `fd` through the C library meanwhile.
+ * `fd` may be -1. */
+int co__wait_watched(co_task(int) wait, int fd);
+
+/* The same, for a caller that will go on to use `fd`: it notices any close. */
+int co__wait_on_file(co_task(int) wait, int fd);
+
+/* That, for poll's revents. */
+int co__wait_ready(int fd, int events, int64_t deadline);
+
+/* For what no event announces: sleeps a little longer each time. `*rounds` starts at 0. `fd` is
+ * as for co__wait_on_file. */
+int co__wait_a_little(int fd, unsigned *rounds, int64_t deadline);
+
+/* Gives 0 only once the deadline has passed. */
+int co__sleep_until(int64_t deadline);
+
+/* A number that no other socket or pipe has, or 0 if `fd` is neither. */
+uint64_t co__identity_of(int fd);
+
+/* For a signal handler: sees to it that this thread's interrupted fibers are woken. */
+void co__watchers_alert(void);
 
 /* streak.c */
 
@@ -141,10 +217,10 @@ struct co__guess {
 /* Before a receive that may wait. Gives 0, or what a wait of up to CO__GUESS_NS gave. */
 int co__streak_begin(struct co__guess *guess, int fd);
 
-/* After it. `has_waited`: the kernel said that the socket blocks, with no time limit near. */
-void co__streak_end(const struct co__guess *guess, int fd, bool has_waited, bool is_drained);
+/* After it. `deadline` is what the kernel said of a socket that blocks, or 0 if it did not. */
+void co__streak_end(const struct co__guess *guess, int fd, int64_t deadline, bool is_drained);
 
-/* Some descriptor's flags, time limit or file may have changed. */
+/* Some descriptor's flags or time limit may have changed. */
 void co__streaks_doubt(void);
 
 /* sockets.c and files.c. The first two give -ENOTSOCK for what the third is for. */
@@ -152,8 +228,8 @@ void co__streaks_doubt(void);
 /* In msg_flags: the caller has one buffer, and wants nothing else of the message. */
 enum { CO__PLAIN_MESSAGE = -1 };
 
-ssize_t co__receive(int fd, struct msghdr *message, int flags);
-ssize_t co__send(int fd, const struct msghdr *message, int flags);
+ssize_t co__socket_receive(int fd, struct msghdr *message, int flags);
+ssize_t co__socket_send(int fd, const struct msghdr *message, int flags);
 ssize_t co__transfer_file(int fd, const struct iovec *parts, int count, bool writing);
 
 /* What is left of a vector, as a transfer moves through it. */

@@ -12,7 +12,7 @@
 const char co__hook_poll_c;
 
 static const struct timespec at_once;
-static const co_fiber_key waited_for = {free}, selected = {free};
+static const co_fiber_key waited_for = {free}, selected = {free}, signal_watch = {co__close_held};
 
 /* A call that waits for any of some descriptors. */
 struct query {
@@ -20,6 +20,7 @@ struct query {
     struct pollfd *fds;
     size_t count;
     const sigset_t *mask;
+    bool consumes; /* asking takes something from the one descriptor */
 };
 
 /* Readable while a signal is pending that the call's mask lets in; -1 if there can be none. */
@@ -36,36 +37,53 @@ static int watch_signals(const sigset_t *mask)
 
 static int wait_for_any(const struct query *query, int64_t deadline)
 {
-    int signals = query->mask ? watch_signals(query->mask) : -1;
-    if (signals < 0 && query->count == 1 && query->fds->fd >= 0) {
-        int result = co__wait_ready(query->fds->fd, query->fds->events, deadline);
-        return result == -EBADF ? 0 : result;
-    }
+    int signals = query->mask ? co__job_hold(&signal_watch, watch_signals(query->mask)) : -1;
     int result = -ENOMEM;
-    struct pollfd *all = co__job_memory(&waited_for, (query->count + 1) * sizeof *all);
-    if (all) {
+    struct pollfd *all = NULL;
+    co_task(int) wait = NULL;
+    int only = query->count == 1 ? query->fds->fd : -1;
+    if (signals < 0 && only >= 0) {
+        wait = co_as_task(co_ready(only, query->fds->events));
+    } else if ((all = co__job_memory(&waited_for, (query->count + 1) * sizeof *all))) {
         for (size_t i = 0; i < query->count; i++)
             all[i] = query->fds[i];
         all[query->count] = (struct pollfd){signals, POLLIN, 0};
-        result = co__wait_until(co_as_task(co_poll(all, query->count + 1)), deadline);
+        wait = co_as_task(co_poll(all, query->count + 1));
     }
-    co__job_memory_free(&waited_for);
+    if (wait)
+        result = (query->consumes ? co__wait_on_file
+                                  : co__wait_watched)(co__limited(wait, deadline), only);
+    if (all)
+        co__job_memory_free(&waited_for);
     if (signals >= 0)
-        close(signals);
+        co__job_memory_free(&signal_watch);
+    return result == -EBADF && !query->consumes ? 0 : result;
+}
+
+static int ask(struct query *query)
+{
+    uint64_t signals_before = co__signals_caught;
+    int result = query->ask(query);
+    if (result == -EINTR && query->mask)
+        co__signals_claim(signals_before);
     return result;
 }
 
 static int answer(struct query *query, int64_t deadline)
 {
-    if (co__had_its_share() && co_now() < deadline)
-        co__fiber_wait(NULL);
+    struct co__hooked_call *call = co__this_call();
+    call->never_restarts = true;
+    call->mask = query->mask;
+    call->gives_way = co__had_its_share() && co_now() < deadline;
     unsigned rounds = 0;
     for (int futile = 0;; futile++) {
-        int result = query->ask(query);
+        int result = ask(query);
         if (result != 0 || (deadline != CO__NEVER && co_now() >= deadline))
             return result;
         /* A hang-up wakes every wait, but select does not always count it. */
-        result = futile > 8 ? co__wait_a_little(&rounds, deadline) : 0;
+        result = futile > 8
+                     ? co__wait_a_little(query->consumes ? query->fds->fd : -1, &rounds, deadline)
+                     : 0;
         if (result == 0)
             result = wait_for_any(query, deadline);
         if (result < 0 && result != -ETIMEDOUT)
@@ -91,7 +109,7 @@ static int ask_poll(struct query *query)
 
 CO__HOOK(int, poll, (struct pollfd * fds, nfds_t count, int ms), (fds, count, ms))
 {
-    return answer(&(struct query){ask_poll, fds, count, NULL}, deadline_of_ms(ms));
+    return answer(&(struct query){ask_poll, fds, count, NULL, false}, deadline_of_ms(ms));
 }
 
 CO__HOOK(int, ppoll,
@@ -100,7 +118,12 @@ CO__HOOK(int, ppoll,
 {
     if (limit && !co__is_valid_time(limit))
         return -EINVAL;
-    return answer(&(struct query){ask_poll, fds, count, mask}, deadline_of(limit));
+    return answer(&(struct query){ask_poll, fds, count, mask, false}, deadline_of(limit));
+}
+
+CO__HOOK(int, sigsuspend, (const sigset_t *mask), (mask))
+{
+    return answer(&(struct query){ask_poll, NULL, 0, mask, false}, CO__NEVER);
 }
 
 CO__EXPORT int __poll_chk(struct pollfd *fds, nfds_t count, int ms, size_t room)
@@ -134,7 +157,8 @@ static int ask_epoll(struct query *query)
 static int wait_epoll(int fd, struct epoll_event *events, int most, int64_t deadline,
                       const sigset_t *mask)
 {
-    struct epoll_query self = {{ask_epoll, &(struct pollfd){fd, POLLIN, 0}, 1, mask}, events, most};
+    struct epoll_query self = {
+        {ask_epoll, &(struct pollfd){fd, POLLIN, 0}, 1, mask, true}, events, most};
     return answer(&self.query, deadline);
 }
 

@@ -22,6 +22,8 @@ CO__HOOK(int, nanosleep, (const struct timespec *length, struct timespec *left),
     return sleep_for(length, left);
 }
 
+CO__HOOK(int, pause, (void), ()) { return co__sleep_until(CO__NEVER); }
+
 CO__HOOK(int, usleep, (useconds_t us), (us))
 {
     return sleep_for(&(struct timespec){us / 1000000, us % 1000000 * 1000L}, NULL);

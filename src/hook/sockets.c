@@ -39,8 +39,9 @@ static int wait_for(struct call *call)
     }
     /* Readiness can hold while the call still cannot go on: for a datagram to a full Unix socket,
      * with messages on the error queue, or for a peek at more than has come. */
-    int result =
-        call->futile++ < FALSE_ALARMS ? 0 : co__wait_a_little(&call->rounds, call->deadline);
+    int result = call->futile++ < FALSE_ALARMS
+                     ? 0
+                     : co__wait_a_little(call->fd, &call->rounds, call->deadline);
     if (result == 0)
         result = co__wait_ready(call->fd, call->events | (call->events == POLLIN ? POLLRDHUP : 0),
                                 call->deadline);
@@ -61,7 +62,7 @@ static int option_of(int fd, int name)
 static ssize_t give_way_after(ssize_t result, int fd, int flags)
 {
     if (co__had_its_share() && !(flags & MSG_DONTWAIT) && co__is_blocking(fd))
-        co__fiber_wait(NULL);
+        co__this_call()->gives_way = true;
     return result;
 }
 
@@ -159,28 +160,23 @@ static ssize_t receive_some(struct call *call, struct msghdr *message, int flags
     return got;
 }
 
-static bool has_time_to_guess(const struct call *call)
-{
-    return call->deadline == CO__NEVER ||
-           (call->deadline && call->deadline - co_now() > CO__GUESS_NS);
-}
-
-ssize_t co__receive(int fd, struct msghdr *message, int flags)
+ssize_t co__socket_receive(int fd, struct msghdr *message, int flags)
 {
     if (flags & (MSG_DONTWAIT | MSG_ERRQUEUE | MSG_OOB))
         return try_receive(fd, message, flags);
     struct co__guess guess;
     int guessed = co__streak_begin(&guess, fd);
     if (guessed == -EBADF)
-        return guessed;
+        return co__closed_error();
     struct call call = {
         .fd = fd, .events = POLLIN, .spent = guessed == -ETIMEDOUT ? CO__GUESS_NS : 0};
     size_t control_size = message->msg_controllen;
     ssize_t got = receive_some(&call, message, flags);
     bool is_short = got > 0 && has_room_after(message, got);
-    co__streak_end(&guess, fd, has_time_to_guess(&call), is_short);
+    co__streak_end(&guess, fd, call.deadline, is_short);
 
     if (is_short && (flags & MSG_WAITALL) && option_of(fd, SO_TYPE) == SOCK_STREAM) {
+        co__call_has_progress();
         if (!(flags & MSG_PEEK))
             got = receive_rest(&call, message, control_size, flags, got);
         else if (option_of(fd, SO_DOMAIN) != AF_UNIX)
@@ -189,7 +185,7 @@ ssize_t co__receive(int fd, struct msghdr *message, int flags)
     return got > 0 ? give_way_after(got, fd, flags) : got;
 }
 
-ssize_t co__send(int fd, const struct msghdr *message, int flags)
+ssize_t co__socket_send(int fd, const struct msghdr *message, int flags)
 {
     struct call call = {.fd = fd, .events = POLLOUT};
     struct co__rest rest = {.parts = message->msg_iov, .count = message->msg_iovlen};
@@ -204,6 +200,7 @@ ssize_t co__send(int fd, const struct msghdr *message, int flags)
             more.msg_iovlen = co__rest_advance(&rest, (size_t)sent, &more.msg_iov);
             if (!more.msg_iovlen || total >= MOST_BYTES)
                 return total < CO__BULK_BYTES ? total : give_way_after(total, fd, flags);
+            co__call_has_progress();
             message = &more;
             flags = (flags | MSG_NOSIGNAL) & ~MSG_FASTOPEN;
             call.futile = 0;

@@ -16,8 +16,9 @@ enum { LONG_ENOUGH = 8 };
 struct co__streak {
     int fd;
     unsigned length;
+    uint64_t identity;
     unsigned changes; /* as they stood before the kernel was last asked */
-    bool is_drained;
+    bool is_drained, has_time_limit;
 };
 
 static unsigned changes;
@@ -34,19 +35,29 @@ int co__streak_begin(struct co__guess *guess, int fd)
     if (!streak || streak->fd != fd || streak->length < LONG_ENOUGH || !streak->is_drained ||
         streak->changes != guess->changes)
         return 0;
-    int result = co__wait_ready_for(fd, POLLIN, co_ns(CO__GUESS_NS));
-    if (result < 0)
+    int result = 0;
+    if (co__identity_of(fd) == streak->identity) {
+        co__this_call()->never_restarts |= streak->has_time_limit;
+        result = co__wait_watched(co_timeout(co_ns(CO__GUESS_NS), co_ready(fd, POLLIN)), fd);
+        if (co__identity_of(fd) != streak->identity)
+            result = -EBADF;
+    }
+    if (result <= 0)
         streak->length = 0;
     return result;
 }
 
-void co__streak_end(const struct co__guess *guess, int fd, bool has_waited, bool is_drained)
+void co__streak_end(const struct co__guess *guess, int fd, int64_t deadline, bool is_drained)
 {
     struct co__streak *streak = guess->streak;
-    if (has_waited && (streak || (streak = co__job_memory(&key, sizeof *streak)))) {
+    bool may_guess = deadline == CO__NEVER || (deadline && deadline - co_now() > CO__GUESS_NS);
+    if (may_guess && (streak || (streak = co__job_memory(&key, sizeof *streak)))) {
         streak->length = streak->fd == fd ? streak->length + (streak->length < LONG_ENOUGH) : 1;
         streak->fd = fd;
         streak->changes = guess->changes;
+        streak->has_time_limit = deadline != CO__NEVER;
+        if (streak->length == LONG_ENOUGH)
+            streak->identity = co__identity_of(fd);
     }
     if (streak && streak->fd == fd)
         streak->is_drained = is_drained;

@@ -20,7 +20,7 @@ static struct msghdr message_of(const struct iovec *parts, int count)
 static ssize_t transfer(int fd, const struct iovec *parts, int count, bool writing)
 {
     struct msghdr message = message_of(parts, count);
-    ssize_t done = writing ? co__send(fd, &message, 0) : co__receive(fd, &message, 0);
+    ssize_t done = writing ? co__socket_send(fd, &message, 0) : co__socket_receive(fd, &message, 0);
     return done == -ENOTSOCK ? co__transfer_file(fd, parts, count, writing) : done;
 }
 
@@ -73,7 +73,7 @@ CO__HOOK(ssize_t, recv, (int fd, void *data, size_t size, int flags), (fd, data,
 {
     struct iovec part = {data, size};
     struct msghdr message = message_of(&part, 1);
-    return co__receive(fd, &message, flags);
+    return co__socket_receive(fd, &message, flags);
 }
 
 CO__HOOK(ssize_t, recvfrom,
@@ -86,7 +86,7 @@ CO__HOOK(ssize_t, recvfrom,
         return -EFAULT;
     message.msg_name = from.__sockaddr__;
     message.msg_namelen = message.msg_name ? *length : 0;
-    ssize_t got = co__receive(fd, &message, flags);
+    ssize_t got = co__socket_receive(fd, &message, flags);
     if (got >= 0 && message.msg_name)
         *length = message.msg_namelen;
     return got;
@@ -97,7 +97,7 @@ static ssize_t receive_message(int fd, struct msghdr *message, int flags)
 {
     struct msghdr copy = *message;
     copy.msg_flags = 0;
-    ssize_t got = co__receive(fd, &copy, flags);
+    ssize_t got = co__socket_receive(fd, &copy, flags);
     if (got >= 0)
         *message = copy;
     return got;
@@ -124,6 +124,7 @@ CO__HOOK(int, recvmmsg,
         if (got < 0)
             return done ? (ssize_t)done : got;
         messages[done++].msg_len = (unsigned)got;
+        co__call_has_progress();
         if (limit)
             *limit = co__time_until(deadline);
     } while (done < count && (!limit || limit->tv_sec || limit->tv_nsec));
@@ -134,7 +135,7 @@ CO__HOOK(ssize_t, send, (int fd, const void *data, size_t size, int flags), (fd,
 {
     struct iovec part = {(void *)data, size};
     struct msghdr message = message_of(&part, 1);
-    return co__send(fd, &message, flags);
+    return co__socket_send(fd, &message, flags);
 }
 
 CO__HOOK(ssize_t, sendto,
@@ -146,12 +147,12 @@ CO__HOOK(ssize_t, sendto,
     struct msghdr message = message_of(&part, 1);
     message.msg_name = (void *)to.__sockaddr__;
     message.msg_namelen = length;
-    return co__send(fd, &message, flags);
+    return co__socket_send(fd, &message, flags);
 }
 
 CO__HOOK(ssize_t, sendmsg, (int fd, const struct msghdr *message, int flags), (fd, message, flags))
 {
-    return message ? co__send(fd, message, flags) : co__result_of(sendmsg(fd, NULL, flags));
+    return message ? co__socket_send(fd, message, flags) : co__result_of(sendmsg(fd, NULL, flags));
 }
 
 CO__HOOK(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, int flags),
@@ -163,13 +164,22 @@ CO__HOOK(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, int f
     for (bool whole = true; whole && done < count && done < MOST_MESSAGES; done++) {
         const struct msghdr *message = &messages[done].msg_hdr;
         struct co__rest rest = {.parts = message->msg_iov, .count = message->msg_iovlen};
-        ssize_t sent = co__send(fd, message, flags);
+        ssize_t sent = co__socket_send(fd, message, flags);
         if (sent < 0)
             return done ? (ssize_t)done : sent;
         messages[done].msg_len = (unsigned)sent;
+        co__call_has_progress();
         whole = !co__rest_advance(&rest, (size_t)sent, &(struct iovec *){NULL});
     }
     return done;
+}
+
+static int give_way_midway(int fd)
+{
+    bool is_due = co__this_call()->gives_way;
+    co__this_call()->gives_way = false;
+    int result = is_due ? co__wait_on_file(co_as_task(co_pause()), fd) : 0;
+    return result == -ECANCELED ? 0 : result;
 }
 
 /* sendfile has no flag that stops it blocking, so we copy through memory. */
@@ -183,7 +193,8 @@ static ssize_t copy_file(int to, int from, off_t offset, size_t size, char *buff
         if (sent <= 0)
             return total ? (ssize_t)total : sent;
         total += (size_t)sent;
-        if (sent < got)
+        co__call_has_progress();
+        if (sent < got || (total < size && give_way_midway(to) < 0))
             break;
     }
     return (ssize_t)total;

@@ -60,6 +60,8 @@ static void free_fiber(struct co__fiber_job *job)
     co_fiber *fiber = job->fiber;
     for (co_fiber *inner = job->innermost; inner != fiber; inner = inner->outer)
         inner->frame.status = CO__DONE;
+    if (co__unlikely(job->on_end))
+        job->on_end(job);
     job->fiber = NULL;
     co__fiber_release(&fiber->frame);
 }
@@ -188,6 +190,7 @@ static struct co__fiber_job *adopt(co_fiber *fiber)
     job->task = NULL;
     job->own_errno = 0;
     job->hooks_off = 0;
+    job->on_end = NULL;
     fiber->frame.type = &scheduled_type;
     fiber->scheduled = true;
     fiber->job = job;

@@ -5,6 +5,14 @@
 #include "fiber/fiber.h"
 #include <cawait/fiber_job.h>
 
+/* What the hooks know of the call that a fiber is in. */
+struct co__hooked_call {
+    uint64_t signals_before; /* how many its thread had caught when it began */
+    const void *mask;        /* the sigset_t of a ppoll or the like, or null */
+    bool never_restarts;     /* so a handler that has SA_RESTART ends it too */
+    bool gives_way;          /* the other jobs run before it returns */
+};
+
 struct co__fiber_job {
     struct co__frame frame; /* its context is kept up to date, for the fiber's code */
     void *result;
@@ -16,6 +24,8 @@ struct co__fiber_job {
     uint64_t float_control;
     int *thread_errno, own_errno;
     unsigned hooks_off; /* co_hooks_off calls in force, and one more inside a hook */
+    struct co__hooked_call call;
+    void (*on_end)(struct co__fiber_job *); /* the hooks'; may be null */
 };
 
 /* Suspends co__thread.fiber_job's fiber until `task` is done, and returns that task. Given null, it

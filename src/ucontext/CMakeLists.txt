@@ -5,7 +5,7 @@ if(NOT CAWAIT_GLIBC OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
     return()
 endif()
 
-add_library(cawait-ucontext SHARED context.c mask.c signals.c x86_64.S aarch64.S)
+add_library(cawait-ucontext SHARED context.c mask.c x86_64.S aarch64.S ../interpose/handlers.c)
 add_library(cawait::cawait-ucontext ALIAS cawait-ucontext)
 target_compile_definitions(cawait-ucontext PRIVATE _GNU_SOURCE)
 # No sanitizers: it is preloaded into programs that have none.

@@ -1,5 +1,6 @@
 /* mask.c: the system call, and every function of glibc's that leaves the mask changed. */
 #include "ucontext/mask.h"
+#include "interpose/handlers.h"
 #include "interpose/next.h"
 #include <pthread.h>
 #include <setjmp.h>
@@ -12,6 +13,16 @@ bool co__mask_untrackable;
 
 /* Not inline: a caller may have changed thread since it last used a thread-local. */
 __attribute__((noinline)) void co__mask_forget(void) { co__mask = 0; }
+
+/* The kernel changes the mask on the way into a handler and on the way out. */
+void co__before_handler(int number)
+{
+    (void)number;
+    co__mask_forget();
+}
+
+void co__after_handler(void) { co__mask_forget(); }
+void co__after_installing(void) { co__mask_forget(); }
 
 CO__DEFINE_NEXT(syscall)
 

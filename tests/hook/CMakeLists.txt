@@ -8,8 +8,10 @@ if(CAWAIT_SANITIZE MATCHES thread)
 else()
     set(form SHARED LINK cawait-hook-shared)
 endif()
-cawait_add_test(table PLAIN BACKENDS ${form} SOURCES table.c table_sockets.c table_others.c)
+cawait_add_test(table PLAIN BACKENDS ${form} 
+                SOURCES table.c table_sockets.c table_signals.c table_others.c)
 cawait_add_test(fibers PLAIN BACKENDS LINK cawait-hook)
+cawait_add_test(signals PLAIN BACKENDS LINK cawait-hook)
 cawait_add_test(locks PLAIN LINK cawait-hook)
 
 if(NOT CAWAIT_SANITIZE)

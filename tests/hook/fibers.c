@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -171,6 +172,85 @@ CO_PLAIN_TEST(a_waiter_never_reads_the_next_file_to_get_its_number)
         CO_CHECK_EQ(co_wait(second), -EBADF);
         CO_CHECK_EQ(co_wait(rightful), 1);
     }
+}
+
+static void *read_until_error(void *unused)
+{
+    ssize_t got;
+    while ((got = read(ends[0], buffer, 100)) > 0)
+        CO_CHECK(*buffer == 'x' && write(ends[0], "y", 1) == 1);
+    return (char *)unused + (intptr_t)failure(got);
+}
+
+static void open_tcp_ends(void)
+{
+    ends[0] = socket(AF_INET, SOCK_STREAM, 0);
+    CO_CHECK_EQ(connect(ends[0], &address, sizeof address), 0);
+    ends[1] = accept(listener, NULL, NULL);
+}
+
+/* Long enough for the reader's hook to take its short cut. */
+static void exchange_busily(void)
+{
+    for (int i = 0; i < 30; i++) {
+        CO_CHECK_EQ(write(ends[1], "x", 1), 1);
+        CO_CHECK_EQ(co_wait(co_ready(ends[1], POLLIN)), POLLIN);
+        CO_CHECK_EQ(read(ends[1], buffer, 1), 1);
+    }
+}
+
+CO_PLAIN_TEST(nor_does_one_whose_busy_socket_is_closed_unseen)
+{
+    open_listener();
+    for (int variant = 0; variant < 4; variant++) {
+        void (*open_pair)(void) = variant & 1 ? open_ends : open_tcp_ends;
+        open_pair();
+        co_job(void *) reader = start(read_until_error, 0);
+        exchange_busily();
+        int old[2] = {ends[0], ends[1]}, copy = variant & 2 ? dup(ends[0]) : -1;
+        syscall(SYS_close, ends[0]);
+        open_pair();
+        CO_CHECK_EQ(ends[0], old[0]);
+        CO_CHECK_EQ(write(ends[1], "z", 1), 1);
+        CO_CHECK_EQ(co_wait(co_ready(ends[0], POLLIN)), POLLIN);
+        send(old[1], "x", 1, MSG_NOSIGNAL);
+        CO_CHECK_EQ(co_wait(reader), -EBADF);
+        CO_CHECK(recv(ends[0], buffer, 9, MSG_DONTWAIT) == 1 && *buffer == 'z');
+        if (copy >= 0)
+            close(copy);
+    }
+}
+
+static void *read_count(void *fd) { return failure(read((int)(intptr_t)fd, buffer, 8)); }
+
+CO_PLAIN_TEST(nor_does_one_whose_file_has_no_inode_of_its_own)
+{
+    int fd = eventfd(0, 0), copy = dup(fd);
+    co_job(void *) reader = start(read_count, fd);
+    co_wait(co_ms(1));
+    syscall(SYS_close, fd);
+    CO_CHECK_EQ(eventfd(7, 0), fd);
+    eventfd_write(copy, 1);
+    CO_CHECK_EQ(co_wait(reader), -EBADF);
+    eventfd_t count = 0;
+    CO_CHECK(eventfd_read(fd, &count) == 0 && count == 7);
+}
+
+static void *wait_for_events(void *set)
+{
+    return failure(epoll_wait((int)(intptr_t)set, &(struct epoll_event){0}, 1, -1));
+}
+
+CO_PLAIN_TEST(nor_does_epoll_wait_take_the_events_of_the_next_set)
+{
+    int ready = eventfd(1, 0), set = epoll_create1(0);
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
+    co_job(void *) waiter = start(wait_for_events, set);
+    close(set);
+    CO_CHECK_EQ(epoll_create1(0), set);
+    epoll_ctl(set, EPOLL_CTL_ADD, ready, &event);
+    CO_CHECK_EQ(co_wait(waiter), -EBADF);
+    CO_CHECK_EQ(epoll_wait(set, &event, 1, 0), 1);
 }
 
 static int turns;

@@ -181,30 +181,6 @@ CASE(epoll_reports_the_same_events)
     NOTE(epoll_wait(ends[0], &event, 1, -1));
 }
 
-static pthread_t sleeper;
-static volatile sig_atomic_t caught;
-static void catch (int number) { caught += number == SIGUSR1; }
-static void interrupt(void) { pthread_kill(sleeper, SIGUSR1); }
-
-CASE(a_mask_lets_a_signal_end_the_wait)
-{
-    sigset_t blocked, none;
-    sigemptyset(&none);
-    sigemptyset(&blocked);
-    sigaddset(&blocked, SIGUSR1);
-    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
-    signal(SIGUSR1, catch);
-    sleeper = pthread_self();
-    caught = 0;
-    later(interrupt);
-    NOTE(ppoll(NULL, 0, NULL, &none));
-    later(interrupt);
-    NOTE(pselect(0, NULL, NULL, NULL, NULL, &none));
-    later(interrupt);
-    NOTE(epoll_pwait(epoll_create1(0), &(struct epoll_event){0}, 1, -1, &none));
-    NOTE(caught);
-}
-
 static struct timespec soon(clockid_t clock)
 {
     struct timespec time;

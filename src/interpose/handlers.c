@@ -1,7 +1,8 @@
-/* signals.c: wraps the program's signal handlers, since the kernel changes the mask on the way into
- * one and on the way out. The program is always shown its own handler, never the wrapper. */
+/* handlers.c: wraps the program's signal handlers, to tell a library when one runs. The program is
+ * always shown its own handler, never the wrapper. */
+#include "interpose/handlers.h"
 #include "interpose/next.h"
-#include "ucontext/mask.h"
+#include <stdbool.h>
 
 typedef void (*handler)(int, siginfo_t *, void *);
 
@@ -11,9 +12,9 @@ static handler handlers[2][NSIG];
 
 static void run(handler *slot, int number, siginfo_t *info, void *context)
 {
-    co__mask_forget();
+    co__before_handler(number);
     __atomic_load_n(slot, __ATOMIC_ACQUIRE)(number, info, context);
-    co__mask_forget();
+    co__after_handler();
 }
 
 /* It passes on three arguments too, for old programs that read them without asking. */
@@ -62,6 +63,11 @@ static sighandler_t unwrap(sighandler_t installed, struct previous previous)
 
 CO__DEFINE_NEXT(sigaction)
 
+int co__real_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    return next_sigaction()(number, action, old);
+}
+
 CO__EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     struct previous previous = remember(number);
@@ -70,7 +76,7 @@ CO__EXPORT int sigaction(int number, const struct sigaction *action, struct siga
         wrapped = *action;
         wrapped.sa_handler = wrap(number, action->sa_handler, action->sa_flags & SA_SIGINFO);
     }
-    int result = next_sigaction()(number, action ? &wrapped : NULL, old);
+    int result = co__real_sigaction(number, action ? &wrapped : NULL, old);
     if (result == 0 && old)
         old->sa_handler = unwrap(old->sa_handler, previous);
     return result;
@@ -78,14 +84,15 @@ CO__EXPORT int sigaction(int number, const struct sigaction *action, struct siga
 
 CO__EXPORT __typeof__(sigaction) __sigaction __THROW __attribute__((alias("sigaction")));
 
-/* sigset also changes the mask. */
+/* sigset also changes the mask. It is obsolete, but programs still call it. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #define WRAPS_HANDLER(name)                                                                        \
     CO__DEFINE_NEXT(name)                                                                          \
     CO__EXPORT sighandler_t name(int number, sighandler_t given)                                   \
     {                                                                                              \
         struct previous previous = remember(number);                                               \
         sighandler_t installed = next_##name()(number, wrap(number, given, false));                \
-        co__mask_forget();                                                                         \
+        co__after_installing();                                                                    \
         return unwrap(installed, previous);                                                        \
     }
 
