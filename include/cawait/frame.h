@@ -252,6 +252,20 @@ CO__INLINE bool co__too_deep(void)
     return co__thread.stack_base - (uintptr_t)__builtin_frame_address(0) > CO__STACK_BUDGET;
 }
 
+/* The context of fiber code that is in no task's step: that of the scheduled fiber above it. */
+CO__INLINE struct co__context *co__fiber_context(void)
+{
+    co_handle job = (co_handle)(void *)co__thread.fiber_job;
+    return job ? job->context : NULL;
+}
+
+/* After a resume, given what the thread had before it. If a step yielded the fiber that it ran on,
+ * another job may have taken that fiber up since. */
+CO__INLINE struct co__context *co__context_to_restore(struct co__context *context, uintptr_t base)
+{
+    return co__unlikely(co__thread.fiber) && !base ? co__fiber_context() : context;
+}
+
 /* What a `suspend` hook returns when await_suspend said false. */
 CO__INLINE co_handle co__not_suspended(co_handle frame)
 {

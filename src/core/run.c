@@ -46,7 +46,7 @@ void co__resume(co_handle frame)
     co__thread.stack_base = (uintptr_t)__builtin_frame_address(0);
     co__trampoline(co__take_over(frame));
     co__thread.stack_base = outer_base;
-    co__thread.context = outer_context;
+    co__thread.context = co__context_to_restore(outer_context, outer_base);
 }
 
 static co_handle pass_on(co_handle frame) { return frame->wait.child; }

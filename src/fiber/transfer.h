@@ -88,13 +88,6 @@ static inline bool co__has_shadow_stack(void)
 #endif
 }
 
-/* The context of fiber code that is in no task's step: that of the scheduled fiber above it. */
-CO__INLINE struct co__context *co__fiber_context(void)
-{
-    co_handle job = (co_handle)co__thread.fiber_job;
-    return job ? job->context : NULL;
-}
-
 /* Jumps from one fiber's stack to another's; null is the thread's own. */
 CO__INLINE void *co__transfer(co_fiber *from, co_fiber *to, void *value)
 {

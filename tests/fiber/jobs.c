@@ -211,6 +211,49 @@ CO_TEST(a_task_keeps_its_job_across_a_fiber_that_runs_tasks)
     co_destroy(fiber);
 }
 
+static co_task(void) yield_the_fiber(void)
+{
+    co_fiber_yield(NULL);
+    co_return;
+}
+
+/* Says whether the job that it ends under is cancelled. */
+static void *yield_inside_a_step(void *unused)
+{
+    co_task(void) task = yield_the_fiber();
+    co_resume(task);
+    co_destroy(task);
+    return (char *)unused + co_cancelled();
+}
+
+static void *resume_raw(void *raw)
+{
+    void *result = co_fiber_resume(raw, NULL);
+    CO_CHECK(!co_done((co_fiber *)raw) || (intptr_t)result == co_cancelled());
+    return result;
+}
+
+static void *resume_raw_and_linger(void *raw)
+{
+    resume_raw(raw);
+    co_wait(co_shield(co_ms(1)));
+    return NULL;
+}
+
+CO_TEST(a_fiber_that_yields_inside_a_step_belongs_to_whoever_resumes_it)
+{
+    for (int cancelled = 0; cancelled < 2; cancelled++) {
+        co_fiber *raw = co_fiber_new(yield_inside_a_step, NULL, 0);
+        co_job(void *) first = co_spawn_fiber(resume_raw_and_linger, raw, 0);
+        co_job(void *) second = co_spawn_fiber(resume_raw, raw, 0);
+        co_cancel(cancelled ? second : first);
+        co_await co_pause();
+        CO_CHECK_EQ(co_await second, cancelled);
+        co_await first;
+        co_destroy(raw);
+    }
+}
+
 typedef struct go_to {
     co_fiber *fiber;
 } go_to;
