@@ -80,6 +80,13 @@ CO_API const char *co_fiber_name(const co_fiber *fiber);
 CO_API size_t co_fiber_stack_size(const co_fiber *fiber);
 CO_API size_t co_fiber_stack_used(const co_fiber *fiber);
 
+#ifndef _WIN32
+/* For a SIGSEGV handler that replaces ours, installed with SA_SIGINFO | SA_ONSTACK: give it the
+ * handler's second and third arguments. If the fault is a fiber's stack overflowing, it aborts with
+ * the usual message. Otherwise it returns. */
+CO_API void co_fiber_check_fault(const void *siginfo, const void *context);
+#endif
+
 /* Names a value that each fiber has its own copy of: `static co_fiber_key key = {free};` */
 typedef struct co_fiber_key {
     void (*destroy)(void *value); /* given each non-null value when its fiber is destroyed */

@@ -44,14 +44,20 @@ static void pass_on(int number, siginfo_t *info, void *context)
         action.sa_handler(number);
 }
 
-static void on_fault(int number, siginfo_t *info, void *context)
+void co_fiber_check_fault(const void *siginfo, const void *context)
 {
+    const siginfo_t *info = siginfo;
     /* A null pointer also faults at 0, but then the code is not SI_KERNEL. */
     if (info->si_code == SI_KERNEL || (info->si_code > 0 && info->si_addr)) {
         co_fiber *fiber = co__fiber_overflowed((uintptr_t)info->si_addr, stack_pointer(context));
         if (fiber)
             co__fiber_fatal(fiber, "stack overflow");
     }
+}
+
+static void on_fault(int number, siginfo_t *info, void *context)
+{
+    co_fiber_check_fault(info, context);
     pass_on(number, info, context);
 }
 

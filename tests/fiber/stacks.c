@@ -151,6 +151,35 @@ CO_PLAIN_TEST(the_programs_own_fault_handler_still_runs_with_its_mask)
     CO_CHECK_ABORTS("stack overflow", overflow_named("deep"));
 }
 
+static struct sigaction replaced;
+
+static void check_then_recover(int number, siginfo_t *info, void *context)
+{
+    co_fiber_check_fault(info, context);
+    recover(number, info, context);
+}
+
+static void chain(int number, siginfo_t *info, void *context)
+{
+    replaced.sa_sigaction(number, info, context);
+}
+
+CO_PLAIN_TEST(a_handler_that_is_installed_later_can_keep_the_overflow_message)
+{
+    skip_under_tools();
+    run(touch, 1, (co_fiber_options){0});
+    struct sigaction action = {.sa_sigaction = chain, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigaction(SIGSEGV, &action, &replaced);
+    CO_CHECK_ABORTS("stack overflow: fiber \"deep\"", overflow_named("deep"));
+
+    action.sa_sigaction = check_then_recover;
+    sigaction(SIGSEGV, &action, NULL);
+    char *page = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    run(fault, (size_t)page, (co_fiber_options){0});
+    CO_CHECK_EQ(fault_address, page);
+    CO_CHECK_ABORTS("stack overflow: fiber \"deep\"", overflow_named("deep"));
+}
+
 CO_PLAIN_TEST(any_other_fault_still_kills)
 {
     skip_under_tools();
