@@ -91,10 +91,11 @@ def nginx(scheme):
 def serves_at_once_and_fails_cleanly(case):
     kind, start = case
     with start() as (address, kill, usual_errors):
-        *lines, took = run("./clients", kind, address, COUNT, SECONDS).splitlines()
-        outcomes = [line for line in lines if not line.endswith(" waiting")]
-        print(f"{kind}: {COUNT} requests of {SECONDS} s took {took} s")
-        assert outcomes == ["ok"] * COUNT, set(outcomes)
+        for on in [[], ["threads"]] if kind == "cold-curl" else [[]]:
+            *lines, took = run("./clients", kind, address, COUNT, SECONDS, *on).splitlines()
+            outcomes = [line for line in lines if not line.endswith(" waiting")]
+            print(kind, *on, f"{COUNT} requests of {SECONDS} s took {took} s")
+            assert outcomes == ["ok"] * COUNT, set(outcomes)
 
         # These outlast the test, so all can be waiting only if they really run at once.
         command = ["./clients", kind, address, str(COUNT), "3000"]
@@ -122,4 +123,5 @@ with tempfile.TemporaryDirectory() as folder:
         "libpq": ("postgres", postgres),
         "libcurl": ("curl", lambda: nginx("http")),
         "libcurl over HTTPS": ("curl", lambda: nginx("https")),
+        "libcurl with its handshakes": ("cold-curl", lambda: nginx("https")),
     })
