@@ -83,10 +83,12 @@ struct settings take_settings(struct arguments *arguments)
 {
     const struct argument *level = find_option(*arguments, "-O*");
     const struct argument *strict = find_option(*arguments, "-Werror -Wno-error");
+    const struct argument *inlining = find_option(*arguments, "-fgnu89-inline -fno-gnu89-inline");
     bool optimize = level && !listed(level->word, "-O0 -Og");
     struct settings settings = {
         .translator = {.optimize = optimize,
                        .frameless = optimize,
+                       .gnu89_inline = inlining && equal(inlining->word, "-fgnu89-inline"),
                        .strict = getenv("CAWAIT_STRICT"),
                        .colour = wants_colour(*arguments),
                        .warnings = TRANSLATE_WARN_ALL,

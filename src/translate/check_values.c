@@ -44,9 +44,30 @@ static bool needs_awaiting(Node *node)
            is_fresh(node);
 }
 
+/* Is this surely a new sequence, and not one that an ordinary function has looked up? */
+static bool is_call_of_coroutine(Node *node)
+{
+    const Symbol *callee = called_function(node);
+    return callee && callee->definition && callee->definition->kind != CO_NONE;
+}
+
+static void refuse_unread(Node *node, const char *fate)
+{
+    CoroutineKind kind = coroutine_kind(node->type);
+    bool is_lost = node->flags & DISCARDED ? is_fresh(node) : is_call_of_coroutine(node);
+    if ((kind == CO_GENERATOR || kind == CO_STREAM) && is_lost)
+        error_at(node->first,
+                 "forgotten loop: this %s is %s, so it never runs and is never freed\nread it with "
+                 "co_foreach, pass it on with co_yield_from, or end it with co_destroy",
+                 kind == CO_GENERATOR ? "generator" : "stream", fate);
+}
+
 static void refuse_unawaited(Node *node, const char *fate)
 {
-    if (!node || !function || !needs_awaiting(node))
+    if (!node || !function)
+        return;
+    refuse_unread(node, fate);
+    if (!needs_awaiting(node))
         return;
     CoroutineKind kind = coroutine_kind(node->type);
     const char *verb =
@@ -248,8 +269,8 @@ static void check(Node *node, const Node *gives_value)
         return;
     has_return |= node->kind == N_RETURN;
     Node *discarded = discarded_operand(node, gives_value);
-    refuse_unawaited(discarded, "thrown away");
     discard(discarded);
+    refuse_unawaited(discarded, "thrown away");
     check_use_of_operands(node);
     each_child (child, node)
         check(child, node->kind == N_BLOCK_VALUE ? node->b : gives_value);

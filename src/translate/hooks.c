@@ -81,8 +81,10 @@ const char *next_type_name(TypeNames *names)
 Symbol *find_hook(const char *prefix, const char *suffix, Token *needed_at)
 {
     Name *name = find_name(textf("%s%s", prefix, suffix));
-    if (name && name->file_symbol && name->file_symbol->kind == S_FUNCTION)
+    if (name && name->file_symbol && name->file_symbol->kind == S_FUNCTION) {
+        name->is_hook = true;
         return name->file_symbol;
+    }
     if (name && !name->wanted_at)
         name->wanted_at = needed_at;
     return NULL;

@@ -29,4 +29,7 @@ void note_function(Symbol *function);
 /* Checks the name and signature of every hook in the file, and forgets them. */
 void check_hooks(void);
 
+/* unhide.c: renames the locals that would hide a hook from our calls of it. */
+void unhide_hooks(Function *function);
+
 #endif

@@ -20,11 +20,51 @@ typedef struct Lift {
 
 static struct {
     VECTOR(Lift) lifts;
-    const Node *current; /* what is being lifted */
+    const Node *current;      /* what is being lifted */
+    VECTOR(Node *) in_header; /* the header's uses of the types that it defines */
     bool has_tags, mentions_function;
 } state;
 
-void lifts_begin(void) { memset(&state, 0, sizeof state); }
+static bool is_defined_in_header(const Tag *tag)
+{
+    const Node *definition = tag->definition;
+    return definition && definition->first >= lowering.function->first &&
+           definition->last < lowering.function->body->first;
+}
+
+/* The frame comes before the header, so a type that is defined there has to move above both. */
+static void lift_header_tags(Node *node)
+{
+    bool is_enumerator = node->kind == N_NAME && node->symbol && node->symbol->kind == S_ENUMERATOR;
+    Tag *tag = node->kind == N_TAG ? node->tag : is_enumerator ? node->symbol->owner : NULL;
+    if (tag && is_defined_in_header(tag)) {
+        lift_tag(tag);
+        PUSH(state.in_header, node);
+        return;
+    }
+    each_child (child, node)
+        lift_header_tags(child);
+}
+
+void lifts_begin(void)
+{
+    memset(&state, 0, sizeof state);
+    lift_header_tags(lowering.function->declarator->b);
+    lift_header_tags(lowering.function->declarator);
+}
+
+Token *put_header_token(Token *token)
+{
+    for (size_t i = 0; i < state.in_header.count; i++) {
+        Node *node = state.in_header.items[i];
+        if (node->first == token) {
+            put(" %c ", in_mode(FILE_SCOPE, node));
+            return node->last;
+        }
+    }
+    put_token(token);
+    return token;
+}
 
 bool lifts_mention_function(void) { return state.mentions_function; }
 
@@ -139,7 +179,7 @@ const char *lift_value_type(const Type *type, Node *node, const char *format)
 static const char *name_of_tag(Tag *tag)
 {
     if (!tag->lifted_name)
-        tag->lifted_name = new_name(tag->name);
+        tag->lifted_name = tag->name && !tag->depth ? tag->name->text : new_name(tag->name);
     return tag->lifted_name;
 }
 
@@ -150,7 +190,7 @@ static Code *mention_of(Tag *tag)
 
 void lift_tag(Tag *tag)
 {
-    if (tag->lifted || !tag->depth)
+    if (tag->lifted || !(tag->depth || is_defined_in_header(tag)))
         return;
     tag->lifted = state.has_tags = true;
     Outer outer = begin_lift(NULL);
@@ -166,7 +206,7 @@ void lift_tag(Tag *tag)
     put(" %s", name_of_tag(tag));
     copy_range(node, name + (tag->name != NULL), node->last, KEEP_ALL);
     put(";");
-    end_lift(outer, node->last);
+    end_lift(outer, tag->depth ? node->last : NULL);
 }
 
 void lift_tags_defined_in(Node *node)
@@ -183,8 +223,9 @@ void put_tag(Node *node)
     Tag *tag = node->tag;
     bool is_member = state.current && state.current->kind == N_TAG;
     /* A struct with no tag inside another may be an anonymous member, and so must stay there. */
-    if (!tag->depth ||
-        (lowering.mode == FILE_SCOPE && is_member && !tag->name && tag->keyword->kind != T_ENUM)) {
+    bool stays = is_member && !tag->name && tag->keyword->kind != T_ENUM;
+    bool has_name = tag->depth || tag->name || tag->lifted || is_defined_in_header(tag);
+    if (lowering.mode == FILE_SCOPE ? stays || !has_name : !tag->depth) {
         copy_node(node);
     } else if (lowering.mode == FILE_SCOPE) {
         lift_tag(tag);
@@ -216,6 +257,45 @@ void put_enumerator(Node *node)
                as_written);
 }
 
+void put_alignment(const Node *declarator)
+{
+    if (!is_aligned(declarator))
+        return;
+    for (const Node *part = declarator; part; part = part == declarator ? declarator->b : NULL) {
+        each_child (child, part) {
+            if (!aligns_object(declarator, child))
+                continue;
+            if (child->kind == N_ALIGNAS)
+                put("%c ", in_mode(FILE_SCOPE, child));
+            else if (child->a)
+                put("__attribute__((__aligned__(%c))) ", in_mode(FILE_SCOPE, child->a));
+            else
+                put("__attribute__((__aligned__)) ");
+        }
+    }
+}
+
+/* The last token that its type depends on. */
+static const Token *end_of_type(const Symbol *symbol)
+{
+    const Node *declarator = symbol->declarator,
+               *source = declarator->c ? declarator->c : declarator;
+    bool uses_initializer = symbol->storage & (IS_DEDUCED | IS_CONSTEXPR) || symbol->type->unsized;
+    return uses_initializer ? source->last : declarator->shape->last;
+}
+
+/* As with the variable, __alignof__ sees the alignment of a member and typeof does not. */
+static void put_aligned_phantom(Symbol *symbol)
+{
+    const char *type = lift_symbol(symbol), *holder = new_name(symbol->name);
+    Outer outer = begin_lift(symbol->declarator);
+    put("struct %s {", holder);
+    put_alignment(symbol->declarator);
+    put("%s co__object; };", type);
+    end_lift(outer, end_of_type(symbol));
+    put("(((struct %s *)0)->co__object)", holder);
+}
+
 void put_phantom(Node *node)
 {
     Symbol *symbol = node->symbol;
@@ -225,6 +305,8 @@ void put_phantom(Node *node)
         copy_node(node);
     else if (symbol->kind == S_TYPEDEF || symbol->storage & IS_CONSTEXPR)
         put("%s", lift_symbol(symbol));
+    else if (symbol->kind == S_VARIABLE && is_aligned(symbol->declarator))
+        put_aligned_phantom(symbol);
     else
         put("(*(%s *)0)", lift_symbol(symbol));
 }
@@ -267,16 +349,19 @@ static void put_redeclared(Node *declarator, const char *prefix, const char *nam
     Token *last = shape->assembly ? shape->assembly - 1 : shape->last;
     bool adjusts = role != AS_DECLARED && shape->suffix_first;
     bool leads = specifiers->first->kind != '[';
+    Filter filter = declarator->symbol->kind == S_TYPEDEF ? KEEP_TYPE : KEEP_OBJECT_TYPE;
+    Token *inside = after_attributes(declarator->first);
     put(leads ? prefix : "");
-    copy_range(specifiers, specifiers->first, specifiers->last, KEEP_TYPE);
+    copy_range(specifiers, specifiers->first, specifiers->last, filter);
     put(" %s", leads ? "" : prefix);
-    copy_range(declarator, declarator->first, declarator->token - 1, KEEP_TYPE);
+    copy_range(declarator, declarator->first, inside - 1, filter);
+    copy_range(declarator, inside, declarator->token - 1, KEEP_TYPE);
     put(adjusts && role == AS_PARAMETER ? "(*%s)" : " %s", name);
     if (adjusts && (role == AS_RESULT || shape->suffix_first->kind == '[')) {
-        copy_range(declarator, rest, shape->suffix_first - 1, KEEP_TYPE);
+        copy_range(declarator, rest, shape->suffix_first - 1, filter);
         rest = shape->suffix_last + 1;
     }
-    copy_range(declarator, rest, last, KEEP_TYPE);
+    copy_range(declarator, rest, last, filter);
 }
 
 void put_parameter_declaration(Symbol *parameter, const char *name)
@@ -356,12 +441,34 @@ const char *lift_symbol(Symbol *symbol)
         return symbol->lifted_name = "int";
     }
     const char *name = symbol->lifted_name = new_name(symbol->name);
-    bool uses_initializer = symbol->storage & (IS_DEDUCED | IS_CONSTEXPR) || symbol->type->unsized;
     Outer outer = begin_lift(declarator);
     symbol->storage &IS_CONSTEXPR ? put_constexpr(symbol, name) : put_typedef(symbol, name);
-    const Node *source = declarator->c ? declarator->c : declarator;
-    end_lift(outer, uses_initializer ? source->last : declarator->shape->last);
+    end_lift(outer, end_of_type(symbol));
     return name;
+}
+
+static bool defines_nameless_tag(const Node *node)
+{
+    if (node->kind == N_TAG)
+        return !node->tag->name && !node->tag->lifted;
+    each_child (child, node)
+        if (defines_nameless_tag(child))
+            return true;
+    return false;
+}
+
+/* A copy of such a type would be another type, so only a call can stand for it. */
+static void put_type_of_call(const Node *declarator, const char *name)
+{
+    put("typedef __typeof__(%s(", declarator->symbol->name->text);
+    for (Symbol *each = declarator->type->parameters; each; each = each->next) {
+        if (is_scalar(each->type))
+            put("0");
+        else
+            put("*(%s *)0", lift_symbol(each));
+        put(each->next ? ", " : "");
+    }
+    put(")) %s;", name);
 }
 
 const char *lift_return_type(Node *declarator)
@@ -372,8 +479,12 @@ const char *lift_return_type(Node *declarator)
         return name_for_spelling(spelling);
     const char *name = new_name(NULL);
     Outer outer = begin_lift(declarator);
-    put_redeclared(declarator, "typedef ", textf("%s_declared", name), AS_RESULT);
-    put("; typedef __typeof__(((%s_declared (*)(void))0)()) %s;", name, name);
+    if (defines_nameless_tag(declarator->b)) {
+        put_type_of_call(declarator, name);
+    } else {
+        put_redeclared(declarator, "typedef ", textf("%s_declared", name), AS_RESULT);
+        put("; typedef __typeof__(((%s_declared (*)(void))0)()) %s;", name, name);
+    }
     end_lift(outer, declarator->shape->last);
     return name;
 }

@@ -265,18 +265,25 @@ static void walk_declarator(Node *node)
     declare_variable(node, node->a);
 }
 
-/* Array bounds are evaluated in specifiers and typedefs too, outside any full expression. */
+/* Array bounds are evaluated in specifiers and typedefs too, outside any full expression. Those in
+ * the specifiers come after the awaits of the first declarator. */
 static void walk_declaration(Node *declaration)
 {
-    each_child (part, declaration)
-        walk_and_flush(part);
+    size_t mark = timeline.pending.count;
+    each_child (part, declaration) {
+        walk(part);
+        if (part != declaration->a || !part->sibling)
+            flush(mark);
+    }
 }
 
 static void declare_given(Node *declaration)
 {
     if (declaration) {
-        walk_and_flush(declaration->a);
+        size_t mark = timeline.pending.count;
+        walk(declaration->a);
         walk_sizes_and_initializer(declaration->b);
+        flush(mark);
         new_variable(declaration->b->symbol, declaration->b);
         declare_variable(declaration->b, true);
     }

@@ -127,12 +127,27 @@ static void put_cleanup(Node *declarator, Local *local, Token *scope_end)
     end_cleanup(declarator->last + 1, scope_end, local->join);
 }
 
+/* Splitting repeats the specifiers, but a size in them must be worked out only once. */
+static void name_varying_specifier(Node *specifiers)
+{
+    each_child (child, specifiers) {
+        if ((child->kind != N_SIZEOF && child->kind != N_OTHER) || !child->a->type->varies)
+            continue;
+        const char *name = textf("co__varying_%u", ++lowering.serial);
+        put("typedef %n %s;", child, name);
+        child->kind = N_TYPEDEF_NAME;
+        child->type_name = name;
+    }
+}
+
 static void put_one(Node *declarator, Code *value, Token *scope_end)
 {
     Local *local = local_of(declarator);
     lowering.at = declarator->token;
     bool is_erased = local && local->symbol->is_erased;
     put_prelude(is_erased ? NULL : declarator);
+    if (declarator->sibling)
+        name_varying_specifier(declarator->b);
     if (is_erased) {
         put_erased(declarator, local, value);
     } else if (local && local->home == IN_FRAME) {
@@ -168,6 +183,7 @@ void lower_declaration(Node *declaration, Token *scope_end)
     Node *specifiers = declaration->a, *first = specifiers->sibling;
     lowering.at = declaration->first;
     put_directives(declaration->first, declaration->first);
+    put_prelude(specifiers);
     if (must_be_split(declaration)) {
         lift_tags_defined_in(specifiers);
         for (Node *each = first; each; each = each->sibling)
@@ -182,9 +198,22 @@ void lower_declaration(Node *declaration, Token *scope_end)
     lowering.at = outer;
 }
 
+Code *lower_to_prototype(Function *function)
+{
+    lowering.out = new_code();
+    lowering.at = function->declarator->token;
+    lowering.mode = FILE_SCOPE;
+    for (Token *token = function->first; token <= function->declarator->last; token++)
+        put_token(token);
+    put(";");
+    put_directives(function->first + 1, function->body->last);
+    return lowering.out;
+}
+
 void lower_given_variable(Node *declaration, Code *value, Token *scope_end)
 {
     Token *outer = lowering.at;
+    put_prelude(declaration->a);
     if (declaration->b->symbol->name)
         put_one(declaration->b, value, scope_end);
     lowering.at = outer;

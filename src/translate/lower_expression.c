@@ -283,6 +283,7 @@ bool put_expression(Node *node)
             put("%c", phantom_of_suspension(node));
         return true;
     case N_BOUND: put_value(node); return true;
+    case N_TYPEDEF_NAME: say(" %s", node->type_name); return true;
     case N_HOOK: put_hook_call(node); return true;
     case N_TEMPORARY: put_temporary(node); return true;
     case N_POINTEE: say("(*(%n))", node->a); return true;

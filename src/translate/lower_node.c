@@ -3,18 +3,19 @@
 
 static bool keeps_token(const Token *token, Filter filter)
 {
-    if (filter == KEEP_TYPE)
+    if (filter >= KEEP_TYPE)
         return (token->kind < T_TYPEDEF || token->kind > T_INLINE) && token->kind != T_EXTENSION;
     return filter == KEEP_ALL || token->kind != T_REGISTER;
 }
 
 static bool keeps_child(const Node *child, Filter filter)
 {
-    if (child->kind == N_ATTRIBUTE && filter == KEEP_TYPE)
-        return is_one_of(attribute_name(child), TYPE_ATTRIBUTES);
+    if (child->kind == N_ATTRIBUTE && filter >= KEEP_TYPE)
+        return is_one_of(attribute_name(child), TYPE_ATTRIBUTES) &&
+               (filter == KEEP_TYPE || !is_one_of(attribute_name(child), "aligned"));
     if (child->kind == N_ATTRIBUTE)
         return !(child->flags & DEFERS_CLEANUP);
-    return child->kind != N_ALIGNAS || filter != KEEP_TYPE;
+    return child->kind != N_ALIGNAS || filter < KEEP_TYPE;
 }
 
 static void copy_tokens(Token *first, const Token *end, Filter filter)

@@ -81,7 +81,8 @@ const char *quoted_file_name(const Token *token, const char *suffix);
 typedef enum Filter {
     KEEP_ALL,
     DROP_REGISTER,
-    KEEP_TYPE, /* drops storage classes, and attributes that are not part of a type */
+    KEEP_TYPE,        /* drops storage classes, and attributes that are not part of a type */
+    KEEP_OBJECT_TYPE, /* the same where `aligned` is about an object or a function, not its type */
 } Filter;
 
 void put_node(Node *node);
@@ -212,6 +213,11 @@ void lift_tags_defined_in(Node *node);
 void put_tag(Node *node);
 void put_enumerator(Node *node);
 void put_phantom(Node *name);
+/* The specifiers that give a member the alignment that `declarator` asks for, if any. */
+void put_alignment(const Node *declarator);
+/* Puts a token of the function's header, or what stands for a type that starts there. Returns the
+ * last token that this covers. */
+Token *put_header_token(Token *token);
 void put_parameter_declaration(Symbol *parameter, const char *name);
 /* An lvalue of its own type, for a variable that is kept as a void pointer. */
 void put_erased_pointer(Local *local);

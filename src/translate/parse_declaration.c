@@ -76,7 +76,9 @@ static Symbol *parameter(Type *function)
     if (!common.node->child && common.node->first == parser.token)
         expect(T_END, "a parameter");
     Symbol *symbol = end_node(declarator(&common))->symbol;
-    end_node(node);
+    /* No size in a prototype is evaluated. */
+    if (suspends(end_node(node)))
+        node->flags |= UNEVALUATED;
     return as_parameter(symbol);
 }
 

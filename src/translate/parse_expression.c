@@ -119,6 +119,8 @@ static Node *special_builtin(void)
     } else if (!strcmp(word, "__builtin_types_compatible_p")) {
         node->kind = N_SAME_TYPE;
         node->b = type_name();
+        node->a->flags |= UNEVALUATED;
+        node->b->flags |= UNEVALUATED;
     } else {
         node->kind = N_CHOOSE;
         node->c = node->a;

@@ -1,5 +1,6 @@
 /* parse_statement.c: statements, ours included. */
 #include "translate/parser.h"
+#include "translate/report.h"
 #include "translate/resolve.h"
 #include "translate/scope.h"
 #include <string.h>
@@ -74,17 +75,47 @@ static void block_item(void)
     }
 }
 
-Node *block(void)
+static bool leaves_cleanup(const Node *item)
+{
+    bool declares = item->kind == N_DECLARATION && item->flags & HAS_CLEANUP;
+    for (const Node *each = declares ? item->a->sibling : NULL; each; each = each->sibling)
+        if (declared_attribute(each, "cleanup"))
+            return true;
+    return item->kind == N_DEFER;
+}
+
+/* A co_scope waits for its jobs before each of its own cleanups, so it suspends there. */
+static void note_join(const Node *item)
+{
+    const Symbol *varying = leaves_cleanup(item) ? erase_varying_types() : NULL;
+    if (!varying)
+        return;
+    error_at(item->first,
+             "the co_scope waits for its jobs before this cleanup, but cannot suspend while the "
+             "variable-length '%s' is in scope\nput both in a block of their own, give it a "
+             "constant size, or use malloc",
+             varying->name->text);
+    note_at(varying->token, "it is declared here");
+}
+
+static Node *block_of(NodeKind owner)
 {
     Node *node = begin_node(N_BLOCK);
     expect('{', "'{'");
     scope_open();
-    while (!at('}') && !at(T_END))
+    while (!at('}') && !at(T_END)) {
         block_item();
+        if (owner == N_SCOPE)
+            note_join(TOP(parser.finished));
+    }
+    if (owner == N_SCOPE)
+        erase_varying_types(); /* a job may have borrowed a pointer's address */
     scope_close();
     expect('}', "'}'");
     return end_node(node);
 }
+
+Node *block(void) { return block_of(N_OTHER); }
 
 /* A substatement is a block of its own, which matters if it has labels or is a defer. */
 static Node *substatement(void)
@@ -275,7 +306,7 @@ static Node *scope_statement(void)
     *node->symbol = (Symbol){.name = name->name, .token = name};
     resolve_scope(parser.function, node);
     declare_symbol(node->symbol);
-    node->d = block();
+    node->d = block_of(N_SCOPE);
     node->d->flags |= HAS_SUSPENSION; /* it ends by waiting */
     scope_close();
     return end_node(node);

@@ -127,6 +127,8 @@ static Symbol **member_declaration(Symbol **tail)
             attributes();
         }
         *tail = end_node(member)->symbol;
+        if ((*tail)->type->varies && (*tail)->name)
+            note_varying(*tail);
         tail = &(*tail)->next;
     } while (take(','));
     if (!at('}'))

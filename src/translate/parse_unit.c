@@ -83,9 +83,25 @@ static void parameter_declarations(Symbol *parameters)
     }
 }
 
-static void open_parameters(Symbol *parameters)
+/* The tags and enumerators that a parameter list defines are in scope in the body too. */
+static void declare_types_in(const Node *node)
 {
+    if (node->kind == N_TAG && node->tag->definition == node && node->tag->name &&
+        node->tag->depth == scope_depth())
+        declare_tag(node->tag);
+    if (node->kind == N_ENUMERATOR && node->symbol->depth == scope_depth())
+        declare_symbol(node->symbol);
+    each_child (child, node)
+        declare_types_in(child);
+}
+
+static void open_parameters(const Node *declarator)
+{
+    Symbol *parameters = declarator->type->parameters;
     scope_open();
+    each_child (child, declarator)
+        if (child->last < declarator->shape->suffix_last)
+            declare_types_in(child);
     for (Symbol *parameter = parameters; parameter; parameter = parameter->next) {
         parameter->in_prototype = false;
         if (parameter->name)
@@ -101,7 +117,7 @@ static void nested_function(Node *declaration, Node *declarator)
     Parser outer = parser;
     parser.in_nested_function = true;
     parser.enclosing = (Enclosing){0};
-    open_parameters(declarator->type->parameters);
+    open_parameters(declarator);
     block();
     scope_close();
     parser.in_nested_function = outer.in_nested_function;
@@ -114,7 +130,7 @@ void function_definition(Node *declaration, Node *declarator)
         nested_function(declaration, declarator);
         return;
     }
-    open_parameters(declarator->type->parameters);
+    open_parameters(declarator);
     Token *last = closing_bracket(parser.token);
     parser.has_keywords = find_keyword(parser.token, last);
     if (!parser.has_keywords && !is_strict && parser.token->in_system_header &&

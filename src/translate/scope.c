@@ -41,7 +41,7 @@ void scope_open(void)
 }
 
 /* A pointer can be erased if all the sizes that vary are in its own declarator. */
-static void note_varying(Symbol *symbol)
+void note_varying(Symbol *symbol)
 {
     Scope *scope = &TOP(state.scopes);
     if (!is_automatic(symbol) || symbol->type->kind != TY_POINTER || symbol->storage & IS_DEDUCED ||

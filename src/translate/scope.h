@@ -17,6 +17,8 @@ void declare_local_label(Name *name);
 Label *label_named(Name *name);
 void forget_function_labels(void);
 
+/* For a member, which has no place in a scope; declare_symbol does this for other names. */
+void note_varying(Symbol *symbol);
 /* No step can jump into the scope of a variably modified name. Marks the pointers in scope that can
  * do without such a type, and returns some other variable or typedef that has one, or null. */
 Symbol *erase_varying_types(void);

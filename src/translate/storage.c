@@ -59,6 +59,9 @@ static const char *reason_for_frame(const Local *local)
         return NULL;
     if (local->type->qualifiers & (Q_VOLATILE | Q_ATOMIC))
         return "volatile or atomic, and live across a suspension";
+    /* A saved const is declared anew without it, and would lose its alignment too. */
+    if (local->symbol && local->type->qualifiers & Q_CONST && is_aligned(local->node))
+        return "const and aligned, and live across a suspension";
     if (!is_small(local->type))
         return "too large to copy, and live across a suspension";
     return local->last - local->first > MAX_SAVES ? "live across many suspensions" : NULL;
@@ -141,6 +144,16 @@ static void keep_varying_parameter(Local *local)
     local->type_name = "void *";
 }
 
+static void refuse_varying_loan(const Local *local)
+{
+    if (local->symbol && local->type->varies && !local->symbol->is_erased)
+        error_at(local->symbol->token,
+                 "the co_scope's jobs may borrow the variable-length '%s', but it cannot outlast "
+                 "the wait for them\nput it in a block of its own, give it a constant size, or use "
+                 "malloc",
+                 local->name);
+}
+
 static void give_slot(Local *local)
 {
     Block *block = local->block;
@@ -208,6 +221,8 @@ void choose_storage(Function *function, const struct translate_options *options)
         choose_home(local);
         if (is_parameter(local) && local->type->varies)
             keep_varying_parameter(local);
+        else if (local->home == IN_FRAME && local->block->scope)
+            refuse_varying_loan(local);
         if (local->home != IN_PLACE)
             place(frame, local, (unsigned)i);
     }

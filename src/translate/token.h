@@ -104,6 +104,7 @@ typedef struct Name {
     bool soft;            /* a keyword only in some dialects, so context decides */
     bool in_source;       /* false if only we have spelled it */
     bool in_skipped;      /* it occurs in a file-scope declaration that we could not parse */
+    bool is_hook;         /* it has been found as one */
     struct Symbol *symbol, *file_symbol;
     struct Tag *tag, *file_tag;
     struct Label *label;

@@ -35,6 +35,23 @@ static void analyse(Function *function, const struct translate_options *options)
     function->symbol->definition = function;
 }
 
+/* GNU C lets a file define such a function again, and then forgets the first body. */
+static bool is_only_for_inlining(const Function *function, const struct translate_options *options)
+{
+    const Node *declarator = function->declarator;
+    return has_specifier(declarator, T_EXTERN) && has_specifier(declarator, T_INLINE) &&
+           (options->gnu89_inline || declared_attribute(declarator, "gnu_inline"));
+}
+
+static void note_redefinition(Function *function, const struct translate_options *options)
+{
+    Function *earlier = function->symbol->definition;
+    if (earlier && is_only_for_inlining(earlier, options))
+        earlier->is_superseded = true;
+    /* A direct call would tie its caller to a body that may yet be replaced. */
+    function->symbol->is_pinned |= is_only_for_inlining(function, options);
+}
+
 static void read_functions(Run *run)
 {
     for (Function *function; (function = parse_next_function());) {
@@ -44,6 +61,8 @@ static void read_functions(Run *run)
             parse_drop_function();
             continue;
         }
+        note_redefinition(function, run->options);
+        unhide_hooks(function);
         for (size_t i = 0; i < function->adapters.count; i++)
             analyse(function->adapters.items[i], run->options);
         analyse(function, run->options);
@@ -56,8 +75,8 @@ static const char *rewrite(const Run *run, Function *function)
 {
     arena_alloc(&code_arena, 0); /* keeps one chunk from being freed and allocated each time */
     Arena mark = code_arena;
-    const char *text =
-        emit_code(lower_function(function), function->body->last, run->options->readable);
+    Code *code = function->is_superseded ? lower_to_prototype(function) : lower_function(function);
+    const char *text = emit_code(code, function->body->last, run->options->readable);
     arena_rewind(&code_arena, mark);
     return text;
 }
@@ -65,7 +84,7 @@ static const char *rewrite(const Run *run, Function *function)
 static void rewrite_with_adapters(Run *run, Function *function)
 {
     const char *before = "";
-    for (size_t i = 0; i < function->adapters.count; i++)
+    for (size_t i = 0; i < function->adapters.count && !function->is_superseded; i++)
         before = textf("%s%s", before, rewrite(run, function->adapters.items[i]));
     const char *text = rewrite(run, function);
     if (*before)
@@ -75,7 +94,7 @@ static void rewrite_with_adapters(Run *run, Function *function)
                       .end = (size_t)(last->text + last->size - run->text),
                       .text = text,
                       .size = strlen(text)});
-    if (run->options->explain && function->kind != CO_NONE)
+    if (run->options->explain && function->kind != CO_NONE && !function->is_superseded)
         PUSH(run->frames, explain_frame(function));
 }
 

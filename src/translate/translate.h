@@ -16,6 +16,7 @@ enum translate_warning {
 struct translate_options {
     bool optimize;      /* false keeps every variable in scope visible to a debugger */
     bool frameless;     /* directly awaited tasks and visible generators skip the allocator */
+    bool gnu89_inline;  /* `extern inline` means what the gnu_inline attribute does */
     bool readable;      /* indent the output for people, with no line markers */
     bool explain;       /* fill in translation.frames */
     bool strict;        /* what cannot be parsed is an error even if it has no keyword */

@@ -82,3 +82,31 @@ Node *declared_attribute(const Node *declarator, const char *names)
     Node *attribute = find_attribute(declarator, names);
     return attribute ? attribute : find_attribute(declarator->b, names);
 }
+
+bool has_specifier(const Node *declarator, int kind)
+{
+    for (const Token *token = declarator->b->first; token <= declarator->b->last; token++)
+        if (token->kind == kind)
+            return true;
+    return false;
+}
+
+/* An attribute between a `*` and the name belongs to the pointer type. */
+bool aligns_object(const Node *declarator, const Node *child)
+{
+    if (child->kind != N_ATTRIBUTE)
+        return child->kind == N_ALIGNAS;
+    return !strcmp(attribute_name(child), "aligned") &&
+           (child->first < after_attributes(declarator->first) || child->first > declarator->token);
+}
+
+bool is_aligned(const Node *declarator)
+{
+    if (!declarator || declarator->kind != N_DECLARATOR)
+        return false;
+    for (const Node *part = declarator; part; part = part == declarator ? declarator->b : NULL)
+        each_child (child, part)
+            if (aligns_object(declarator, child))
+                return true;
+    return false;
+}

@@ -48,10 +48,11 @@ typedef enum NodeKind {
     N_NEXT, /* the N_CALL that co_next makes for a generator, in a function that we rewrite */
 
     /* Made by resolving. They cover the tokens of their only child, if they have one. */
-    N_HOOK,      /* a call of `hook`: on the promise if ON_PROMISE, then on a or its address */
-    N_POINTEE,   /* *a */
-    N_TEMPORARY, /* a's value, given an address that lasts */
-    N_BOUND,     /* a, as the size of an array that an erased pointer leads to */
+    N_HOOK,         /* a call of `hook`: on the promise if ON_PROMISE, then on a or its address */
+    N_POINTEE,      /* *a */
+    N_TEMPORARY,    /* a's value, given an address that lasts */
+    N_BOUND,        /* a, as the size of an array that an erased pointer leads to */
+    N_TYPEDEF_NAME, /* made by lowering: a specifier that has been given the name `type_name` */
 
     N_TYPE_NAME,
     N_SPECIFIERS,
@@ -125,7 +126,7 @@ struct Node {
         struct Label *label;
         Node *target;
         struct Awaiter *awaiter;
-        const char *hook;
+        const char *hook, *type_name;
     };
     union {
         struct Site *site; /* what analysis and lowering keep for this node */
@@ -210,6 +211,7 @@ typedef struct Function {
     Promise *promise;
     Node *initial, *final; /* the promise's two awaits */
     bool must_rewrite;
+    bool is_superseded; /* by a later definition, which GNU C allows after an extern inline one */
     /* Coroutines that we write for it, to wrap its awaiters as tasks; they are emitted before it.
      */
     VECTOR(const char *) adapter_sources;
@@ -242,6 +244,12 @@ Node *find_attribute(const Node *node, const char *names);
 const char *attribute_name(const Node *attribute);
 /* The same, in a declarator or its specifiers. */
 Node *declared_attribute(const Node *declarator, const char *names);
+/* Is a keyword of this kind among a declarator's specifiers? */
+bool has_specifier(const Node *declarator, int kind);
+
+/* Is this child of a declarator, or of its specifiers, about the alignment of the object alone? */
+bool aligns_object(const Node *declarator, const Node *child);
+bool is_aligned(const Node *declarator);
 
 static inline bool is_automatic(const Symbol *symbol)
 {
