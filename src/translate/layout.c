@@ -15,10 +15,8 @@ static void put_slot(Local *local, const char *path)
                              : name->text;
     name->slot_in = lowering.frame;
     local->slot = textf("%s%s", path, member);
-    if (local->symbol && local->node && local->node->kind == N_DECLARATOR)
-        each_child (specifier, local->node->b)
-            if (specifier->kind == N_ALIGNAS)
-                put("%c ", in_mode(FILE_SCOPE, specifier));
+    if (local->symbol)
+        put_alignment(local->node);
     put("%T %s;", local, member);
 }
 

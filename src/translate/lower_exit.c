@@ -267,8 +267,9 @@ void lower_scope(Node *node)
     end_cleanup(node->d->first, node->d->last, node->site->suspension);
     put(name->home == IN_FRAME ? "%v = &%v;" : "struct co_scope_state *%v = &%v;", name, scope);
     put_view(name);
+    put("{"); /* the user's block may have to start with __label__ or a pragma */
     Target *end = close_cleanups(depth, put_items(node->d, NULL, NULL));
-    put("}");
+    put("} }");
     put_target(end);
     put("}");
     state.scopes.count--;

@@ -229,7 +229,7 @@ void put_header(void)
                 put(" %s", parameter->local->name);
             parameter = parameter->next;
         }
-        put_token(token);
+        token = put_header_token(token);
     }
 }
 
