@@ -50,6 +50,13 @@ ERRORS = {
         task("n = (@number(), 1);"),
         task("@n ? number() : number();"),
     ],
+    "forgotten loop: this generator is thrown away": [
+        task("@items();"),
+        plain("(void)@items();"),
+        "co_generator(int) f(int n) { co_yield n; @f(n - 1); }",
+    ],
+    "this stream is thrown away": [task("@n ? arrivals() : arrivals();")],
+    "this generator is tested for truth": ["co_generator(int) g(void) { co_yield 1; }" + plain("while (@g()) {}")],
     "this task is tested for truth": [
         task("if (@number()) {}"),
         task("n = (bool)@number();"),
@@ -139,7 +146,11 @@ ERRORS = {
     "variable-length 'a' is in scope": [
         task("char a[n]; @co_await number();"),
         task("typedef char a[n]; { @co_await number(); }"),
+        task("struct row { char a[n]; }; @co_await number();"),
+        task("co_scope (s) { char a[n]; @co_defer (void)a[0]; }"),
+        "void end(int *);" + task("co_scope (s) { typedef char a[n]; @int x __attribute__((cleanup(end))); }"),
     ],
+    "jobs may borrow the variable-length 'a'": [task("co_scope (s) { int @a[n]; co_spawn_in(s, borrow(a)); }")],
     "may change while the coroutine is suspended": [
         "co_task(int) f(int n, int m[][@n]) { n++; co_return co_await number() + m[0][0]; }"
     ],
@@ -194,6 +205,7 @@ QUIET = [
     task("for (;;) { co_await number(); co_detach(co_spawn(borrow(&n))); }"),
     plain("sleep(1); co_task(int) t = number(); if (t) co_destroy(t);"),
     "int thing_await_all(thing *);",
+    "co_generator(int) kept(int); " + plain("if (kept(n)) co_destroy(items());"),
     # A renamed local and a repeated member must not meet in one name.
     '#pragma GCC diagnostic ignored "-Wshadow"\n'
     + task("{ int i = n; { int i = n; co_await number(); n += i; } n += i; }" * 12),
