@@ -28,10 +28,12 @@ static void start(struct co__fiber_job *job)
     job->plain_on = job->fiber->plain_on;
 }
 
+/* The full switch, for where a tool is watching or a C++ handler is running. */
+CO__JUMPS static void transfer(co_fiber *from, co_fiber *to) { co__transfer(from, to, NULL); }
+
 /* Until it waits, yields or ends. `outside` is the executor's floating-point control. */
 CO__INLINE void run_fiber(struct co__fiber_job *job, uint64_t outside)
 {
-    struct co__fiber_job *outer = co__thread.fiber_job;
     co_fiber *self = co__thread.fiber, *fiber = job->fiber, *innermost = job->innermost;
     job->innermost = fiber;
     fiber->frame.wait.child = NULL;
@@ -40,9 +42,20 @@ CO__INLINE void run_fiber(struct co__fiber_job *job, uint64_t outside)
         co__set_float_control(job->float_control);
     int outside_errno = *job->thread_errno;
     *job->thread_errno = job->own_errno;
+    struct co__fiber_job *outer = co__thread.fiber_job;
     co__thread.fiber_job = job;
 
-    co__transfer(self, co__fiber_enter(fiber, innermost), NULL);
+    co__fiber_enter(fiber, innermost);
+    if (CO__BARE_JUMPS && co__likely(!self && job->plain_on != UINTPTR_MAX) &&
+        co__likely(!co__thread.exceptions->caught && !co__thread.exceptions->uncaught)) {
+        uintptr_t stack_base = co__thread.stack_base;
+        co__thread.stack_base = 0;
+        co__any_jump(&co__thread.place, innermost->place, NULL);
+        co__thread.stack_base = stack_base;
+        co__thread.context = job->frame.context;
+    } else {
+        transfer(self, innermost);
+    }
 
     co__thread.fiber_job = outer;
     fiber->plain_on = UINTPTR_MAX; /* so that nobody else can resume it */
@@ -91,13 +104,27 @@ static co_handle requeue(struct co__fiber_job *job)
     return &job->frame;
 }
 
+/* The same with no trip through the trampoline, for a step that is not a nested call. */
+CO__INLINE bool requeue_in_place(struct co__fiber_job *job)
+{
+    struct co__context *context = job->frame.context;
+    job->frame.status = CO__SUSPENDED;
+    if (!co__wakes_here(&job->frame, context) || co__unlikely(!co__is_calm(context)) ||
+        co__unlikely(context->executor != job->executor || job->frame.flags))
+        return false;
+    job->frame.point = REQUEUED;
+    co__make_ready(context->home, &job->frame);
+    return true;
+}
+
 CO__JUMPS static co_handle step(co_handle frame)
 {
     struct co__fiber_job *job = (struct co__fiber_job *)frame;
     co_fiber *fiber = job->fiber;
     if (co__unlikely(!fiber))
         return co__finish(frame, CO__DONE, 0, NULL);
-    if (co__unlikely(!fiber->thread))
+    bool is_first = !fiber->thread;
+    if (co__unlikely(is_first))
         start(job);
     else if (co__unlikely(fiber->thread != co__thread.serial))
         return requeue(job); /* its task finished on another thread */
@@ -106,7 +133,7 @@ CO__JUMPS static co_handle step(co_handle frame)
     for (uint64_t outside = co__float_control();;) {
         run_fiber(job, outside);
         co_handle task = job->task;
-        if (co__unlikely(!task))
+        if (co__likely(!task))
             break;
         co_handle leaf = co__enter(task);
         if (task->status != CO__DONE) {
@@ -114,8 +141,8 @@ CO__JUMPS static co_handle step(co_handle frame)
             return leaf;
         }
     }
-    if (fiber->frame.status != CO__DONE)
-        return requeue(job);
+    if (co__likely(fiber->frame.status != CO__DONE))
+        return co__likely(!is_first && requeue_in_place(job)) ? NULL : requeue(job);
     job->result = fiber->value;
     free_fiber(job);
     return co__finish(frame, CO__DONE, 0, NULL);

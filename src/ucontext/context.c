@@ -26,37 +26,42 @@ enum { ARGUMENT_REGISTERS = 6, X87_EXCEPTIONS = 0xff, X87_ALL_EMPTY = 0xffff };
 
 /* What glibc keeps in __fpregs_mem: the image that fnstenv writes, its last word replaced. */
 struct __attribute__((may_alias)) float_state {
-    uint32_t control, status, tags, unused[3], mxcsr;
+    uint16_t control, reserved;
+    uint32_t status, tags, unused[3], mxcsr;
 };
 
 /* The processor's state, read the quick way: fnstenv and fldenv take longer than all the rest. */
 struct floats {
-    uint16_t control, status;
-    uint32_t mxcsr;
+    uint32_t control, status, mxcsr;
 };
 
-static inline struct floats read_floats(void)
+/* Straight into `state`: given locals, clang stalls on one wide load and makes no tail call. */
+static inline struct floats read_floats_into(struct float_state *state)
 {
     struct floats now;
-    __asm__ volatile("stmxcsr %2; fnstcw %0; fnstsw %1"
-                     : "=m"(now.control), "=a"(now.status), "=m"(now.mxcsr));
+    __asm__ volatile("stmxcsr %2; fnstcw %0; fnstsw %%ax; movzwl %%ax, %1"
+                     : "=m"(state->control), "=a"(now.status), "=m"(state->mxcsr));
+    now.control = state->control;
+    now.mxcsr = state->mxcsr;
     return now;
 }
 
-static inline void save_floats(ucontext_t *context, struct floats now)
+static inline struct floats read_floats(void) { return read_floats_into(&(struct float_state){0}); }
+
+static inline struct floats save_floats(ucontext_t *context)
 {
     context->uc_mcontext.fpregs = &context->__fpregs_mem;
     struct float_state *state = (struct float_state *)&context->__fpregs_mem;
-    state->control = now.control;
+    struct floats now = read_floats_into(state);
     state->status = now.status;
     state->tags = X87_ALL_EMPTY;
-    state->mxcsr = now.mxcsr;
+    return now;
 }
 
 static inline void load_floats(const ucontext_t *context, struct floats now)
 {
     const struct float_state *x87 = (const struct float_state *)context->uc_mcontext.fpregs;
-    if ((uint16_t)x87->control != now.control || ((x87->status ^ now.status) & X87_EXCEPTIONS))
+    if (x87->control != now.control || ((x87->status ^ now.status) & X87_EXCEPTIONS))
         __asm__ volatile("fldenv %0" : : "m"(*x87));
     const uint32_t *mxcsr = &((const struct float_state *)&context->__fpregs_mem)->mxcsr;
     if (*mxcsr != now.mxcsr)
@@ -98,14 +103,16 @@ static inline struct floats read_floats(void)
     return now;
 }
 
-static inline void save_floats(ucontext_t *context, struct floats now)
+static inline struct floats save_floats(ucontext_t *context)
 {
+    struct floats now = read_floats();
     struct fpsimd_context *record = (void *)context->uc_mcontext.__reserved;
     record->head = (struct _aarch64_ctx){FPSIMD_MAGIC, sizeof *record};
     record->fpsr = (uint32_t)now.status;
     record->fpcr = (uint32_t)now.control;
     record[1].head = (struct _aarch64_ctx){0, 0}; /* ends the records */
     context->uc_mcontext.pstate = 0;
+    return now;
 }
 
 static inline void load_floats(const ucontext_t *context, struct floats now)
@@ -136,7 +143,7 @@ static void aim(ucontext_t *context, void (*function)(void), greg_t *arguments)
 
 int co__context_saved(ucontext_t *context)
 {
-    save_floats(context, read_floats());
+    save_floats(context);
     uint64_t mask = co__mask_recall();
     if (!(mask & CO__MASK_KNOWN))
         return co__mask_exchange(NULL, &context->uc_sigmask);
@@ -154,8 +161,7 @@ __attribute__((noinline)) static int load_with_mask(const ucontext_t *next, sigs
 
 int co__context_swap(ucontext_t *saved, const ucontext_t *next)
 {
-    struct floats now = read_floats();
-    save_floats(saved, now);
+    struct floats now = save_floats(saved);
     uint64_t mask = co__mask_recall();
     if (mask != co__mask_as_known(&next->uc_sigmask))
         return load_with_mask(next, &saved->uc_sigmask);
