@@ -35,7 +35,7 @@ typedef struct co_select_wait {
     size_t count;
     int *status;
     bool is_ordered, owns_cases;
-    co_handle handle;
+    co_handle handle; /* null unless it has suspended */
     co_guard guard;
     int outcome; /* under `guard`: what the select gives, once that is decided */
     struct co__timer timer;
@@ -48,12 +48,18 @@ CO_API co_task(int) co__select_as_task(const void *wait);
  * array again before the next select. */
 CO__INLINE co_select_wait co_select_array(int *status, co_sync_wait *cases, size_t count)
 {
-    co_select_wait select;
-    __builtin_memset(&select, 0, sizeof select);
-    select.as_task = co__select_as_task;
-    select.cases = cases;
-    select.count = count;
-    select.status = status;
+    /* gcc would build it on the stack after a memset, and stall when it copied it from there. */
+    co_select_wait select = {co__select_as_task,
+                             cases,
+                             count,
+                             status,
+                             false,
+                             false,
+                             NULL,
+                             {0, 0, 0, 0, 0, 0},
+                             0,
+                             {NULL, NULL, 0, {NULL}, false, false, 0},
+                             0};
     return select;
 }
 
@@ -75,16 +81,29 @@ CO__INLINE co_sync_wait co_after(co_duration delay)
     return wait;
 }
 
+/* Does a whole select if it finds a case that need not wait. Gives its index, or else -1. */
+CO_API int co__select_try(co_sync_wait *cases, size_t count, int *status, bool is_ordered);
+CO_API int co__select_conclude(co_select_wait *select);
+
 CO__INLINE bool co_select_wait_await_ready(co_select_wait *select)
 {
-    (void)select;
-    return false;
+    select->outcome =
+        co__select_try(select->cases, select->count, select->status, select->is_ordered);
+    return select->outcome >= 0;
 }
 CO_API bool co_select_wait_await_suspend(co_select_wait *select, co_handle handle);
 CO_API void co_select_wait_await_cancel(co_select_wait *select);
 CO_API void co_select_wait_await_abandon(co_select_wait *select);
 CO_API void co_select_wait_await_discard(co_select_wait *select);
-CO_API int co_select_wait_await_resume(co_select_wait *select);
+
+CO__INLINE int co_select_wait_await_resume(co_select_wait *select)
+{
+    if (select->handle)
+        return co__select_conclude(select);
+    if (select->owns_cases)
+        co_select_wait_await_discard(select);
+    return select->outcome;
+}
 
 CO_END_DECLS
 

@@ -1,9 +1,10 @@
 /* select.c: takes exactly one of several waits.
  *
- * A select enters the guards of all its cases, in address order so that two selects cannot
- * deadlock. It then either does one case or queues them all. From there the first to claim the
- * select decides it: a case's counterpart, the timer, a cancel or a destroy. Whoever meets one of
- * the other cases drops it from its queue, and the select withdraws those that are left. */
+ * A select first tries its cases one at a time. Failing that, it enters the guards of all its
+ * cases, in address order so that two selects cannot deadlock. It then either does one case or
+ * queues them all. From there the first to claim the select decides it: a case's counterpart, the
+ * timer, a cancel or a destroy. Whoever meets one of the other cases drops it from its queue, and
+ * the select withdraws those that are left. */
 #include "core/as_task.h"
 #include "sync/queue.h"
 #include <cawait/select.h>
@@ -101,20 +102,69 @@ static size_t random_below(size_t limit)
     return (size_t)((state >> 32) * limit >> 32);
 }
 
-static int attempt_one(co_select_wait *select, struct co__woken *woken)
+/* Does the first case that `attempt` can, going round from `index`. */
+CO__INLINE int attempt_from(co_sync_wait *cases, size_t count, size_t index,
+                            int (*attempt)(co_sync_wait *, struct co__woken *),
+                            struct co__woken *woken)
 {
-    size_t index = select->is_ordered ? 0 : random_below(select->count);
-    for (size_t left = select->count; left; left--) {
-        co_sync_wait *wait = &select->cases[index];
-        int status = wait->object ? wait->kind->attempt(wait, woken) : CO__MUST_WAIT;
-        if (status != CO__MUST_WAIT) {
-            wait->waiter = select->handle;
-            co__finish_wait(wait, status);
+    for (size_t left = count; left; left--) {
+        co_sync_wait *wait = &cases[index];
+        if (wait->object && co__sync_settle(wait, attempt(wait, woken)))
             return (int)index;
-        }
-        index = index + 1 < select->count ? index + 1 : 0;
+        index = index + 1 < count ? index + 1 : 0;
     }
     return UNDECIDED;
+}
+
+CO__INLINE int attempt_held(co_sync_wait *wait, struct co__woken *woken)
+{
+    return wait->kind->attempt(wait, woken);
+}
+
+CO__INLINE int attempt_alone(co_sync_wait *wait, struct co__woken *woken)
+{
+    co_guard_pass pass = co_guard_enter(wait->object);
+    int status = attempt_held(wait, woken);
+    co_guard_leave(wait->object, pass);
+    return status;
+}
+
+static void drop_all(co_sync_wait *cases, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        co__sync_drop(&cases[i]);
+}
+
+/* An ordered select tries only its first case here: to pass over one, it must hold it still. */
+int co__select_try(co_sync_wait *cases, size_t count, int *status, bool is_ordered)
+{
+    if (co__unlikely(count > INT_MAX))
+        co__fatal("a select has too many cases");
+    if (!co__sync_may_hurry())
+        return NO_CASE;
+    struct co__woken woken = {0};
+    int index = attempt_from(cases, is_ordered ? count > 0 : count,
+                             is_ordered ? 0 : random_below(count), attempt_alone, &woken);
+    co__wake_all(&woken);
+    if (index == UNDECIDED)
+        return NO_CASE;
+    int result = co__sync_resume(&cases[index]);
+    if (status)
+        *status = result;
+    drop_all(cases, count);
+    return index;
+}
+
+/* Needs all the guards. */
+static int attempt_one(co_select_wait *select, struct co__woken *woken)
+{
+    size_t start = select->is_ordered ? 0 : random_below(select->count);
+    int index = attempt_from(select->cases, select->count, start, attempt_held, woken);
+    if (index != UNDECIDED) {
+        select->cases[index].waiter = select->handle;
+        co__set_wait_state(&select->cases[index], CO__WAIT_FINISHED);
+    }
+    return index;
 }
 
 /* Sets `timer_case`, and returns its delay. */
@@ -164,8 +214,6 @@ static bool park(co_select_wait *select)
 
 bool co_select_wait_await_suspend(co_select_wait *select, co_handle handle)
 {
-    if (select->count > INT_MAX)
-        co__fatal("a select has too many cases");
     select->handle = handle;
     select->timer_case = NO_CASE;
     if (co_cancelled())
@@ -191,13 +239,12 @@ static void withdraw_all(co_select_wait *select)
 
 void co_select_wait_await_discard(co_select_wait *select)
 {
-    for (size_t i = 0; i < select->count; i++)
-        co__sync_drop(&select->cases[i]);
+    drop_all(select->cases, select->count);
     if (select->owns_cases)
         co__frame_free(select->cases, select->count * sizeof(co_sync_wait), _Alignof(co_sync_wait));
 }
 
-int co_select_wait_await_resume(co_select_wait *select)
+int co__select_conclude(co_select_wait *select)
 {
     withdraw_all(select);
     int outcome = select->outcome;
