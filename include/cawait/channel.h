@@ -71,6 +71,7 @@ struct co__chan {
     size_t capacity;
     uint8_t form;
     bool closed;
+    bool is_swollen; /* the ring is to be freed once a receiver finds it empty */
 };
 
 typedef struct co_sync_wait co_send_wait;
@@ -94,9 +95,6 @@ CO_API void co__chan_free(struct co__chan *chan);
 /* Each leaves the guard, and returns a status or CO__MUST_WAIT. */
 CO_API int co__chan_put_slow(struct co__chan *chan, co_guard_pass pass, CO__PARCEL_PARAMETERS);
 CO_API int co__chan_take_slow(struct co__chan *chan, co_guard_pass pass, struct co__parcel *parcel);
-
-CO_API co_handle co__send_suspend(co_sync_wait *wait, co_handle handle);
-CO_API co_handle co__recv_suspend(co_sync_wait *wait, co_handle handle);
 
 /* Moves `head` or `tail` on, and gives the slot that it was at. */
 CO__INLINE void *co__chan_advance(struct co__chan *chan, size_t *end, size_t size)
@@ -195,6 +193,32 @@ CO__INLINE bool co_recv_wait_await_ready(co_sync_wait *wait)
         !__atomic_load_n(&chan->senders, __ATOMIC_RELAXED))
         return false;
     return co__sync_may_hurry() && co__sync_settle(wait, co__chan_take(wait));
+}
+
+CO__INLINE bool co__send_is_blocked(const co_sync_wait *wait)
+{
+    const struct co__chan *chan = (const struct co__chan *)wait->object;
+    return co__likely(chan->tail - chan->head >= chan->capacity) && co__likely(!chan->receivers) &&
+           co__likely(!chan->closed) && co__likely(!co__lacks_box(wait));
+}
+
+CO__INLINE bool co__recv_is_blocked(const co_sync_wait *wait)
+{
+    const struct co__chan *chan = (const struct co__chan *)wait->object;
+    return !((chan->tail - chan->head) | (uintptr_t)chan->senders | chan->closed |
+             chan->is_swollen);
+}
+
+CO__INLINE co_handle co__send_suspend(co_sync_wait *wait, co_handle handle)
+{
+    struct co__chan *chan = (struct co__chan *)wait->object;
+    return co__suspend_in(&chan->senders, co__send_is_blocked, wait, handle);
+}
+
+CO__INLINE co_handle co__recv_suspend(co_sync_wait *wait, co_handle handle)
+{
+    struct co__chan *chan = (struct co__chan *)wait->object;
+    return co__suspend_in(&chan->receivers, co__recv_is_blocked, wait, handle);
 }
 
 CO__SYNC_HOOKS(co_send_wait, co__send_suspend)

@@ -130,6 +130,59 @@ CO_API co_handle co__sync_suspend(co_sync_wait *wait, co_handle handle);
 CO_API void co__sync_cancel(co_sync_wait *wait);
 CO_API void co__sync_abandon(co_sync_wait *wait);
 
+/* Written under the guard. Reading it without lets a finished wait keep away from an object that
+ * may have been freed. */
+CO__INLINE enum co__wait_state co__wait_state(const co_sync_wait *wait)
+{
+    return (enum co__wait_state)__atomic_load_n(&wait->state, __ATOMIC_ACQUIRE);
+}
+
+CO__INLINE void co__set_wait_state(co_sync_wait *wait, enum co__wait_state state)
+{
+    __atomic_store_n(&wait->state, (uint8_t)state, __ATOMIC_RELEASE);
+}
+
+/* A receiver peeks at its channel's senders without the guard. */
+CO__INLINE void co__set_first(co_sync_wait **queue, co_sync_wait *first)
+{
+    __atomic_store_n(queue, first, __ATOMIC_RELAXED);
+}
+
+CO__INLINE void co__enqueue(co_sync_wait **queue, co_sync_wait *wait, co_handle waiter,
+                            struct co_select_wait *select)
+{
+    co_sync_wait *first = *queue;
+    wait->waiter = waiter;
+    wait->select = select;
+    if (co__unlikely(first)) {
+        wait->next = first;
+        wait->previous = first->previous;
+        first->previous = first->previous->next = wait;
+    } else {
+        wait->next = wait->previous = wait;
+        co__set_first(queue, wait);
+    }
+    co__set_wait_state(wait, CO__WAIT_QUEUED);
+}
+
+/* await_suspend, with a short cut for the usual case: a lone thread, and a wait that is still
+ * blocked. Inlined with a known `is_blocked`, that makes no call. */
+CO__INLINE co_handle co__suspend_in(co_sync_wait **queue, bool (*is_blocked)(const co_sync_wait *),
+                                    co_sync_wait *wait, co_handle handle)
+{
+    co_guard *guard = (co_guard *)wait->object;
+    if (co__likely(handle->context && co__is_calm(handle->context) &&
+                   co__guard_enter_biased(guard))) {
+        bool parks = is_blocked(wait);
+        if (co__likely(parks))
+            co__enqueue(queue, wait, handle, NULL);
+        co_guard_leave(guard, CO__GUARD_BIASED);
+        if (co__likely(parks))
+            return NULL;
+    }
+    return co__sync_suspend(wait, handle);
+}
+
 /* False if the job is cancelled or has had its share of the thread: await_suspend sees to both. */
 CO__INLINE bool co__sync_may_hurry(void)
 {

@@ -29,6 +29,7 @@ static void replace_ring(struct co__chan *chan, unsigned char *ring, size_t slot
         co__frame_free(chan->ring, ring_size(chan, chan->slots), 1);
     chan->ring = ring;
     chan->slots = slots;
+    chan->is_swollen = slots > KEPT_SLOTS && chan->capacity == CO_UNBOUNDED;
     chan->room = chan->closed ? 0 : slots < chan->capacity ? slots : chan->capacity;
 }
 
@@ -121,7 +122,7 @@ static inline int take(struct co__chan *chan, struct co__parcel *parcel, struct 
         return 0;
     }
     /* The memory of a burst goes back once the receivers have caught up. */
-    if (co__unlikely(chan->slots > KEPT_SLOTS) && chan->capacity == CO_UNBOUNDED)
+    if (co__unlikely(chan->is_swollen))
         replace_ring(chan, NULL, 0);
     return chan->closed ? -EPIPE : CO__MUST_WAIT;
 }
@@ -173,31 +174,6 @@ static int attempt_recv(co_sync_wait *wait, struct co__woken *woken)
     int status = take(wait->object, &wait->parcel, woken);
     wait->is_full = status == 0;
     return status;
-}
-
-static inline bool is_full(const co_sync_wait *wait)
-{
-    const struct co__chan *chan = wait->object;
-    return count_of(chan) >= chan->capacity && !chan->receivers && !chan->closed;
-}
-
-/* A large ring takes the long way, to be freed. */
-static inline bool is_empty(const co_sync_wait *wait)
-{
-    const struct co__chan *chan = wait->object;
-    return !count_of(chan) && !chan->senders && !chan->closed && chan->slots <= KEPT_SLOTS;
-}
-
-co_handle co__send_suspend(co_sync_wait *wait, co_handle handle)
-{
-    if (co__unlikely(co__lacks_box(wait)))
-        return co__sync_suspend(wait, handle);
-    return co__suspend_in(&((struct co__chan *)wait->object)->senders, is_full, wait, handle);
-}
-
-co_handle co__recv_suspend(co_sync_wait *wait, co_handle handle)
-{
-    return co__suspend_in(&((struct co__chan *)wait->object)->receivers, is_empty, wait, handle);
 }
 
 /* The item may take the channel past its capacity. If there is no memory for that, the only place

@@ -31,18 +31,6 @@ struct co__wait_kind {
 /* For the mutex that a condition's wait must hold again, even if it is cancelled. */
 extern const struct co__wait_kind co__relock_kind;
 
-/* Written under the guard. Reading it without lets a finished wait keep away from an object that
- * may have been freed. */
-static inline enum co__wait_state co__wait_state(const co_sync_wait *wait)
-{
-    return __atomic_load_n(&wait->state, __ATOMIC_ACQUIRE);
-}
-
-static inline void co__set_wait_state(co_sync_wait *wait, enum co__wait_state state)
-{
-    __atomic_store_n(&wait->state, state, __ATOMIC_RELEASE);
-}
-
 static inline void co__copy_item(void *to, const void *from, size_t size)
 {
     if (size == sizeof(uint64_t))
@@ -58,32 +46,9 @@ static inline co_sync_wait **co__queue_of(const co_sync_wait *wait)
     return (co_sync_wait **)((char *)wait->object + wait->kind->queue);
 }
 
-/* A receiver peeks at its channel's senders without the guard. */
-static inline void co__set_first(co_sync_wait **queue, co_sync_wait *first)
-{
-    __atomic_store_n(queue, first, __ATOMIC_RELAXED);
-}
-
-static inline void co__enqueue(co_sync_wait **queue, co_sync_wait *wait, co_handle waiter,
-                               struct co_select_wait *select)
-{
-    co_sync_wait *first = *queue;
-    wait->waiter = waiter;
-    wait->select = select;
-    if (first) {
-        wait->next = first;
-        wait->previous = first->previous;
-        first->previous = first->previous->next = wait;
-    } else {
-        wait->next = wait->previous = wait;
-        co__set_first(queue, wait);
-    }
-    co__set_wait_state(wait, CO__WAIT_QUEUED);
-}
-
 static inline void co__dequeue(co_sync_wait **queue, co_sync_wait *wait)
 {
-    if (wait->next == wait) {
+    if (co__likely(wait->next == wait)) {
         co__set_first(queue, NULL);
         return;
     }
@@ -155,24 +120,6 @@ static inline void co__leave_and_wake(co_guard *guard, co_guard_pass pass,
 {
     co_guard_leave(guard, pass);
     co__wake_all(woken);
-}
-
-/* await_suspend, with a short cut for the usual case: a lone thread, and a wait that is still
- * blocked. Inlined with a known `is_blocked`, that makes no call. */
-CO__INLINE co_handle co__suspend_in(co_sync_wait **queue, bool (*is_blocked)(const co_sync_wait *),
-                                    co_sync_wait *wait, co_handle handle)
-{
-    co_guard *guard = wait->object;
-    if (co__likely(handle->context && co__is_calm(handle->context) &&
-                   co__guard_enter_biased(guard))) {
-        bool parks = is_blocked(wait);
-        if (co__likely(parks))
-            co__enqueue(queue, wait, handle, NULL);
-        co_guard_leave(guard, CO__GUARD_BIASED);
-        if (co__likely(parks))
-            return NULL;
-    }
-    return co__sync_suspend(wait, handle);
 }
 
 /* Does the wait's work, or else queues it to wake `handle`. True if it was queued. */
