@@ -5,6 +5,7 @@
 #include "sched/cores.h"
 #include "sched/job.h"
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -23,6 +24,7 @@ int *co__pool_rouse(co_pool *pool, struct co__worker *worker)
     worker = worker || co__pool_needs_waking(pool) ? *place : NULL;
     if (worker) {
         *place = worker->next_sleeper;
+        worker->wakers_core = worker == co__thread.worker ? -1 : sched_getcpu();
         __atomic_add_fetch(&pool->idle, CO__SEARCHER - CO__SLEEPER, __ATOMIC_SEQ_CST);
         __atomic_store_n(&worker->asleep, false, __ATOMIC_SEQ_CST);
     }
@@ -105,7 +107,8 @@ static void stop(co_pool *pool, int started)
 static void init_worker(co_pool *pool, int index)
 {
     struct co__worker *worker = &pool->workers[index];
-    *worker = (struct co__worker){.pool = pool, .next_victim = (unsigned)index + 1};
+    *worker =
+        (struct co__worker){.pool = pool, .next_victim = (unsigned)index + 1, .wakers_core = -1};
     co__deque_init(&worker->deque);
     co__queue_init(&worker->woken.frames);
     co__queue_init(&worker->pinned.frames);

@@ -25,6 +25,7 @@ struct co__worker {
     struct co__worker *suspect; /* the one that it is checking for being stuck */
     bool is_searching;          /* counted in pool->idle */
     int asleep;                 /* a futex; written under the pool's guard */
+    int wakers_core;            /* written with it; -1 once the worker has looked */
     struct co__worker *next_sleeper;
     pthread_t thread;
     co_executor own; /* posts to `pinned` */

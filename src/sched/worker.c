@@ -207,6 +207,14 @@ static bool offer_core(struct co__worker *worker)
     return true;
 }
 
+/* If so, that thread stands still for as long as this one searches. */
+static bool has_displaced_waker(struct co__worker *worker)
+{
+    int core = worker->wakers_core;
+    worker->wakers_core = -1;
+    return core >= 0 && core == sched_getcpu();
+}
+
 static co_handle search(struct co__worker *worker)
 {
     if (!worker->is_searching)
@@ -223,6 +231,8 @@ static co_handle search(struct co__worker *worker)
         if (left_one) {
             co__futex_wait(&worker->asleep, false, NAP_NS);
             round = 0;
+        } else if (has_displaced_waker(worker)) {
+            break;
         }
         for (int i = 0; i < PAUSES && !count_of(&worker->pool->incoming); i++)
             co__relax();
