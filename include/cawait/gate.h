@@ -16,7 +16,8 @@ struct co__gate {
     /* For a lock that threads share. */
     const void *handed_on_by; /* the context of the job that last let a waiter through */
     uint32_t resignation;     /* so many more waits will queue without trying to avoid it */
-    uint32_t failures;        /* of such tries, lately */
+    uint16_t failures;        /* of such tries, lately */
+    uint16_t credit;          /* for co__guard_leave_briefly */
 };
 
 typedef struct co_sync_wait co_gate_wait;
@@ -61,7 +62,11 @@ CO__INLINE int co__gate_attempt(co_sync_wait *wait)
     struct co__gate *gate = (struct co__gate *)wait->object;
     co_guard_pass pass = co_guard_enter(&gate->guard);
     int status = co__gate_pass(gate, co__need_of(wait), co__take_of(wait));
-    co_guard_leave(&gate->guard, pass);
+    bool is_exclusive = !co__need_of(wait) && co__take_of(wait);
+    if (is_exclusive && !status)
+        co__guard_leave_briefly(&gate->guard, pass, &gate->credit);
+    else
+        co_guard_leave(&gate->guard, pass);
     return status;
 }
 

@@ -15,11 +15,11 @@ CO_BEGIN_DECLS
 /* Starts zeroed, and needs no cleanup. */
 typedef struct co_guard {
     uintptr_t thread;    /* who has the bias or is earning it; written under `locked` */
-    uint32_t streak;     /* how often in a row that thread has entered; under `locked` */
+    uint32_t streak;     /* how often in a row that thread has entered; written under `locked` */
     uint8_t revocations; /* under `locked` */
     uint8_t busy;        /* written only by the thread that has, or last had, the bias */
     uint8_t locked;      /* by any other way in */
-    uint8_t is_shared;   /* a second thread has entered; written under `locked` */
+    uint8_t sharing;     /* not 0 once a second thread has entered */
 } co_guard;
 
 /* Says how a guard was entered. */
@@ -27,6 +27,7 @@ typedef enum co_guard_pass { CO__GUARD_LOCKED, CO__GUARD_BIASED } co_guard_pass;
 
 CO_API void co__guard_lock(co_guard *guard);
 CO_API void co__guard_unlock(co_guard *guard);
+CO_API void co__guard_lend(co_guard *guard, uint16_t *credit);
 
 /* Enters only if the guard is biased to this thread. */
 CO__INLINE bool co__guard_enter_biased(co_guard *guard)
@@ -58,6 +59,16 @@ CO__INLINE void co_guard_leave(co_guard *guard, co_guard_pass pass)
         __atomic_store_n(&guard->busy, 0, __ATOMIC_RELEASE); /* acquired by a revoker */
     else
         co__guard_unlock(guard);
+}
+
+/* The same for a thread that will probably be back at once, and for whom others can wait.
+ * `credit` goes with the guard, and starts at 0. */
+CO__INLINE void co__guard_leave_briefly(co_guard *guard, co_guard_pass pass, uint16_t *credit)
+{
+    if (co__likely(pass == CO__GUARD_BIASED))
+        co_guard_leave(guard, pass);
+    else
+        co__guard_lend(guard, credit);
 }
 
 CO_END_DECLS

@@ -23,7 +23,7 @@ static uint64_t *asides_of(co_sync_wait *wait) { return &wait->parcel.words[2]; 
 /* Needs the guard. */
 static enum move choose_when_busy(struct co__gate *gate, uint64_t *asides, unsigned spins)
 {
-    if (!co__flag(&gate->guard.is_shared))
+    if (!co__flag(&gate->guard.sharing))
         return QUEUE;
     if (gate->resignation) {
         gate->resignation--;
@@ -82,8 +82,7 @@ static inline bool is_blocked(const co_sync_wait *wait)
 co_handle co__gate_suspend(co_sync_wait *wait, co_handle handle)
 {
     struct co__gate *gate = wait->object;
-    if (co__unlikely(co__flag(&gate->guard.is_shared) || co__thread.budget < 0) &&
-        co__take_of(wait))
+    if (co__unlikely(co__flag(&gate->guard.sharing) || co__thread.budget < 0) && co__take_of(wait))
         return contend(wait, handle);
     return co__suspend_in(&gate->waiters, is_blocked, wait, handle);
 }
