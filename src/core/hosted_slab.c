@@ -1,7 +1,10 @@
 /* hosted_slab.c: cuts small frames from slabs, each of one size class.
  *
  * A slab is aligned to its size, so a frame needs no header to find it. One that empties goes back
- * to the system, but for a few that are kept to absorb a load that rises and falls. */
+ * to the system, but for a few that are kept to absorb a load that rises and falls.
+ *
+ * With very many frames, page faults and TLB misses cost several times what a job does. So a
+ * process that already has many slabs gets more a huge page at a time. */
 #ifdef __linux__
 
 #include "core/hosted_slab.h"
@@ -9,7 +12,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 
-enum { SLAB_SIZE = 256 * 1024, MOST_SPARES = 16 };
+enum { SLAB_SIZE = 256 * 1024, MOST_SPARES = 16, HUGE_PAGE = 8 * SLAB_SIZE, MANY_SLABS = 32 };
 
 struct slab {
     _Alignas(64) struct slab *next; /* among those that have blocks to give */
@@ -26,6 +29,7 @@ struct shelf {
 };
 
 static struct shelf shelves[CO__CLASSES], spares;
+static size_t mapped; /* slabs; atomic */
 
 /* Not a pthread mutex, which a hook could turn into a fiber's suspension. */
 static void lock(struct shelf *shelf)
@@ -74,18 +78,45 @@ static void unshelve(struct slab *slab)
 
 /* Keeps the highest aligned part. The kernel maps downwards, so the next slab will adjoin this one
  * and share its mapping, of which a process may have only so many. */
-static struct slab *map_slab(void)
+static char *map_aligned(size_t size)
 {
-    size_t size = (size_t)2 * SLAB_SIZE;
-    char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *start = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
         return NULL;
-    size_t excess = (uintptr_t)start % SLAB_SIZE;
-    char *slab = start + SLAB_SIZE - excess;
-    munmap(start, SLAB_SIZE - excess);
+    size_t excess = (uintptr_t)start % size;
+    char *kept = start + size - excess;
+    munmap(start, size - excess);
     if (excess)
-        munmap(slab + SLAB_SIZE, excess);
-    return (struct slab *)slab;
+        munmap(kept + size, excess);
+    __atomic_add_fetch(&mapped, size / SLAB_SIZE, __ATOMIC_RELAXED);
+    return kept;
+}
+
+static void discard(struct slab *slab)
+{
+    lock(&spares);
+    bool kept = spares.count < MOST_SPARES;
+    if (kept) {
+        shelve(&spares, slab);
+        spares.count++;
+    }
+    unlock(&spares);
+    if (!kept) {
+        munmap(slab, SLAB_SIZE);
+        __atomic_sub_fetch(&mapped, 1, __ATOMIC_RELAXED);
+    }
+}
+
+static struct slab *map_slab(void)
+{
+    bool has_many = __atomic_load_n(&mapped, __ATOMIC_RELAXED) >= MANY_SLABS;
+    char *page = has_many ? map_aligned(HUGE_PAGE) : NULL;
+    if (!page)
+        return (struct slab *)map_aligned(SLAB_SIZE);
+    madvise(page, HUGE_PAGE, MADV_HUGEPAGE); /* only a hint */
+    for (size_t offset = HUGE_PAGE - SLAB_SIZE; offset; offset -= SLAB_SIZE)
+        discard((struct slab *)(page + offset));
+    return (struct slab *)page;
 }
 
 static struct slab *new_slab(void)
@@ -100,19 +131,6 @@ static struct slab *new_slab(void)
     if (slab || (slab = map_slab()))
         *slab = (struct slab){.untouched = (char *)(slab + 1)};
     return slab;
-}
-
-static void discard(struct slab *slab)
-{
-    lock(&spares);
-    bool kept = spares.count < MOST_SPARES;
-    if (kept) {
-        shelve(&spares, slab);
-        spares.count++;
-    }
-    unlock(&spares);
-    if (!kept)
-        munmap(slab, SLAB_SIZE);
 }
 
 static bool is_exhausted(const struct slab *slab, size_t size)
