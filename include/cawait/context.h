@@ -47,13 +47,18 @@ struct co__context {
     uint8_t cancelled; /* sticky; any thread sets it, under the cancel lock */
     uint8_t lazy;      /* not in the tree yet, so `cancelled` may be out of date */
     uint8_t kind;
-    __extension__ int8_t priority : 6;
-    __extension__ uint8_t shielded : 1;   /* it may be below a shield, so look before spawning */
-    __extension__ uint8_t has_locals : 1; /* its job does, which a spawn must pass on */
-    uint8_t finished;                     /* of a job whose home is a loop */
-    uint8_t listed;                       /* `member` is in use */
-    uint8_t status;                       /* the trampoline's */
-    uint8_t postage;                      /* under the cancel lock: why `posted` is in use, or 0 */
+    __extension__ union {
+        uint8_t traits; /* all that a nested context takes over, and that a spawn must look at */
+        __extension__ struct {
+            __extension__ int8_t priority : 6;
+            __extension__ uint8_t shielded : 1;   /* it may be below a shield */
+            __extension__ uint8_t has_locals : 1; /* its job does */
+        };
+    };
+    uint8_t finished; /* of a job whose home is a loop */
+    uint8_t listed;   /* `member` is in use */
+    uint8_t status;   /* the trampoline's */
+    uint8_t postage;  /* under the cancel lock: why `posted` is in use, or 0 */
 
     struct co_executor *executor; /* where co_wake queues it */
     struct co_executor *home;
@@ -136,8 +141,7 @@ CO__INLINE void co__context_init(struct co__context *context, const struct co__t
     context->type = type;
     context->cancelled = context->lazy = 0;
     context->kind = (uint8_t)kind;
-    context->priority = 0;
-    context->shielded = context->has_locals = false;
+    context->traits = 0;
     context->finished = context->listed = context->status = context->postage = 0;
     context->executor = context->home = home;
     context->slot = 0;

@@ -42,6 +42,7 @@ CO_BEGIN_DECLS
 
 CO_API co_task(int) co__gather(bool first, const void *tasks, size_t count, size_t limit,
                                void *values, size_t size, size_t align);
+CO_API co_task(int) co__gather_few(bool first, const void *tasks, size_t count);
 CO_API void *co__into(void *place, co_handle task, size_t size, size_t align);
 
 #define co__gather_array(first, tasks, count, values, limit)                                       \
@@ -58,7 +59,7 @@ CO_API void *co__into(void *place, co_handle task, size_t size, size_t align);
         void *co__branches[] = {CO__NINTH(__VA_ARGS__, CO__TASKS_8, CO__TASKS_7, CO__TASKS_6,      \
                                           CO__TASKS_5, CO__TASKS_4, CO__TASKS_3, CO__TASKS_2,      \
                                           CO__TASKS_1, 0)(__VA_ARGS__)};                           \
-        co__gather(first, co__branches, sizeof co__branches / sizeof(void *), 0, NULL, 0, 1);      \
+        co__gather_few(first, co__branches, sizeof co__branches / sizeof(void *));                 \
     })
 
 #define CO__NINTH(a, b, c, d, e, f, g, h, ninth, ...) ninth

@@ -76,12 +76,6 @@ CO__INLINE void co__job_init(struct co__job *job, co_executor *home, const struc
     task->context = &job->context;
 }
 
-/* Would a job that is spawned from this context start with nothing of the context's? */
-CO__INLINE bool co__passes_nothing_on(const struct co__context *spawner)
-{
-    return !spawner->priority && !spawner->shielded && !spawner->has_locals;
-}
-
 CO__INLINE bool co__is_unstarted(co_handle task)
 {
     return task && task->status == CO__NEW && !task->flags;
@@ -90,7 +84,7 @@ CO__INLINE bool co__is_unstarted(co_handle task)
 /* Can co__job_new_quickly make this job? */
 CO__INLINE bool co__job_is_plain(co_handle task, const struct co__context *spawner)
 {
-    return co__likely(spawner) && co__likely(co__passes_nothing_on(spawner)) &&
+    return co__likely(spawner) && co__likely(!spawner->traits) &&
            co__likely(co__is_unstarted(task)) && co__likely(co__thread.cached[CO__JOB_CLASS]);
 }
 

@@ -150,6 +150,10 @@ static void reparent(co_handle leaf, struct co__context *top, struct co__context
         if (top->kind != CO__SHIELD && co__has_exited(top->home))
             co__fatal_stranded();
         co__context_set_parent(top, parent);
+        if (parent->shielded && !top->shielded)
+            top->shielded = true;
+        if (parent->has_locals && !top->has_locals)
+            top->has_locals = true;
     }
     co__unlatch(leaf, 0);
 }

@@ -70,17 +70,15 @@ static inline struct co__context *co__job_around(const struct co__context *conte
     return co__is_nested(context) ? context->outer.job : (struct co__context *)context;
 }
 
-static inline void co__context_set_parent(struct co__context *context, struct co__context *parent)
+CO__INLINE void co__context_set_parent(struct co__context *context, struct co__context *parent)
 {
+    struct co__outer outer = {parent->kind == CO__ROOT ? NULL : parent, NULL};
+    if (co__is_nested(parent))
+        outer = parent->outer;
+    if (context->kind == CO__SHIELD && !outer.shield)
+        outer.shield = context;
     context->up.parent = parent;
-    context->outer.job = co__job_around(parent);
-    context->outer.shield = co__is_nested(parent) ? parent->outer.shield : NULL;
-    if (context->kind == CO__SHIELD && !context->outer.shield)
-        context->outer.shield = context;
-    if (co__unlikely(context->kind == CO__SHIELD || parent->shielded) && !context->shielded)
-        context->shielded = true;
-    if (co__unlikely(parent->has_locals) && !context->has_locals)
-        context->has_locals = true;
+    context->outer = outer;
 }
 
 struct co__context *co__context_of_no_job(void);
@@ -89,7 +87,7 @@ struct co__context *co__context_of_no_job(void);
 static inline struct co__context *co__context_current(void)
 {
     struct co__context *context = co__thread.context;
-    return co__likely(!co__is_root(context)) ? context : co__context_of_no_job();
+    return co__likely(context && context->kind != CO__ROOT) ? context : co__context_of_no_job();
 }
 
 /* Null when out of memory. */
@@ -99,26 +97,35 @@ struct co__extras *co__context_extras(struct co__context *context);
 void co__context_sync(struct co__context *context);
 
 /* Makes `context`, whose other members are set, the innermost of the running chain. */
-static inline void co__context_nest(struct co__context *context, struct co__context *parent)
+CO__INLINE void co__context_nest(struct co__context *context, struct co__context *parent)
 {
-    co__context_set_parent(context, parent);
+    context->traits = parent->traits;
+    if (context->kind == CO__SHIELD)
+        context->shielded = true;
     context->executor = parent->executor;
-    context->priority = parent->priority;
-    context->lazy = !co__at_home(parent) || !co__is_calm(parent) || parent->kind == CO__ROOT;
-    if (!context->lazy)
+    co__context_set_parent(context, parent);
+    context->lazy = false;
+    if (co__likely(co__at_home(parent) && co__is_calm(parent) && parent->kind != CO__ROOT))
         parent->slot = (uintptr_t)context | CO__SLOT_INNER;
+    else
+        context->lazy = true;
     co__thread.context = context;
 }
 
 void co__context_unlink(struct co__context *context);
 
 /* Undoes co__context_nest. The chain need not be running, if it is being destroyed. */
-static inline void co__context_unnest(struct co__context *context)
+CO__INLINE void co__context_unnest(struct co__context *context)
 {
-    if (!context->lazy)
+    struct co__context *parent = context->up.parent;
+    if (co__likely(!context->lazy && co__at_home(parent) && parent->kind != CO__ROOT)) {
+        context->lazy = true;
+        parent->slot = 0;
+    } else if (!context->lazy) {
         co__context_unlink(context);
-    if (co__thread.context == context)
-        co__thread.context = context->up.parent;
+    }
+    if (co__likely(co__thread.context == context))
+        co__thread.context = parent;
 }
 
 /* Puts a job in, or takes it out of, the list of its scope or executor. */

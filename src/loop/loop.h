@@ -28,6 +28,7 @@ struct co_loop {
     struct co__queue settling;           /* run once nothing else can */
     bool choosy;                         /* the next job may not be the first in executor.ready */
     unsigned quota;                      /* how many jobs run between looks at the clock */
+    uintptr_t stack_base;                /* of its trampoline, while it runs jobs; otherwise 0 */
     unsigned picks, sleeps_before_spinning;
     bool expects_mail;      /* another thread ended its last sleep */
     unsigned long received; /* frames that came through the inbox */
@@ -158,15 +159,33 @@ static inline int64_t co__later(int64_t time, int64_t ns)
     return ns < CO__NEVER - time ? time + (ns > 0 ? ns : 0) : CO__NEVER - 1;
 }
 
-/* co__timer_start, for a timer that is zeroed but for its action. */
-int co__timer_arm(struct co__timer *timer, int64_t ns);
+/* Reading the clock costs more than all the rest of a timeout, and most long timeouts are stopped
+ * within microseconds. So a timer this long starts from the loop's next look at the clock: a little
+ * late, but never early. */
+#define CO__LONG_TIMER INT64_C(5000000000)
 
-static inline void co__timer_fire(struct co__timer *timer)
+int co__timer_arm_now(struct co__timer *timer, int64_t ns);
+
+/* co__timer_start, for a timer that is zeroed but for its action. */
+CO__INLINE int co__timer_arm(struct co__timer *timer, int64_t ns)
 {
-    if (timer->wakes)
-        co_wake(timer->action.sleeper);
-    else
-        timer->action.fire(timer);
+    const struct co__context *context = co__thread.context;
+    co_loop *loop = co__thread.loop;
+    if (ns < CO__LONG_TIMER || co__unlikely(!context || !co__at_home(context)) ||
+        co__unlikely(context->executor != context->home || !co__thread.dispatching) ||
+        co__unlikely(loop->is_virtual))
+        return co__timer_arm_now(timer, ns);
+    timer->deadline = ns;
+    co__ring_append(&loop->fresh, timer);
+    return 0;
+}
+
+/* co__timer_stop, inline for a timer on this thread's loop. */
+CO__INLINE bool co__timer_disarm(struct co__timer *timer)
+{
+    if (co__unlikely(timer->shared))
+        return co__timer_stop(timer);
+    return co__ring_leave(timer);
 }
 
 /* From inside its `fire`, starts a timer again where it was. */
@@ -174,6 +193,8 @@ void co__timer_again(struct co__timer *timer, int64_t ns);
 
 /* Starts the fresh timers from `now`. */
 void co__timers_stamp(co_loop *loop, int64_t now);
+/* That, and then fires the timers that are due. */
+void co__timers_fire(co_loop *loop, int64_t now);
 /* Is any of the service thread's timers running or firing? */
 bool co__timers_any_shared(void);
 /* In the child of a fork. */

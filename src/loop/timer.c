@@ -1,12 +1,6 @@
-/* timer.c: timers, on the running job's own loop or else on the service thread.
- *
- * Reading the clock costs more than all the rest of a timeout, and most long timeouts are stopped
- * within microseconds. So a long timer starts from the loop's next look at the clock: a little
- * late, but never early. */
+/* timer.c: timers, on the running job's own loop or else on the service thread. */
 #include "loop/context.h"
 #include <errno.h>
-
-static const int64_t long_enough = INT64_C(5000000000);
 
 /* The timers of coroutines that have no loop. One timer of the service loop stands for them all. */
 static struct {
@@ -38,6 +32,48 @@ void co__timers_stamp(co_loop *loop, int64_t now)
     }
 }
 
+static void fire(struct co__timer *timer)
+{
+    if (timer->wakes)
+        co_wake(timer->action.sleeper);
+    else
+        timer->action.fire(timer);
+}
+
+/* Whatever has slept has left the cache. Waking several together lets their misses overlap. */
+struct sleepers {
+    co_handle frames[32];
+    size_t count;
+};
+
+static void wake_all(struct sleepers *due)
+{
+    for (size_t i = 0; i < due->count; i++)
+        __builtin_prefetch(__atomic_load_n(&due->frames[i]->context, __ATOMIC_RELAXED));
+    for (size_t i = 0; i < due->count; i++)
+        co_wake(due->frames[i]);
+    due->count = 0;
+}
+
+void co__timers_fire(co_loop *loop, int64_t now)
+{
+    struct sleepers due;
+    due.count = 0;
+    co__timers_stamp(loop, now);
+    for (struct co__timer *timer; (timer = co__wheel_take(&loop->wheel, now));) {
+        if (!timer->wakes) {
+            wake_all(&due);
+            timer->action.fire(timer);
+            continue;
+        }
+        __builtin_prefetch(&timer->action.sleeper->context);
+        due.frames[due.count++] = timer->action.sleeper;
+        if (due.count == sizeof due.frames / sizeof(co_handle))
+            wake_all(&due);
+    }
+    wake_all(&due);
+}
+
 static void fire_shared(struct co__timer *relay)
 {
     int64_t now = co__real_now();
@@ -45,7 +81,7 @@ static void fire_shared(struct co__timer *relay)
     while ((shared.firing = co__wheel_take(&shared.wheel, now))) {
         struct co__timer *timer = shared.firing;
         co__let_go(held);
-        co__timer_fire(timer);
+        fire(timer);
         held = co__hold(&shared.guard);
     }
     int64_t next = co__wheel_next(&shared.wheel);
@@ -68,7 +104,7 @@ static void reset_relay(struct co__call *call)
     fire_shared(&shared.relay);
 }
 
-static int start_shared(struct co__timer *timer, int64_t ns)
+__attribute__((noinline)) static int start_shared(struct co__timer *timer, int64_t ns)
 {
     co_loop *service = co__loop_service();
     if (!service)
@@ -86,16 +122,12 @@ static int start_shared(struct co__timer *timer, int64_t ns)
     return 0;
 }
 
-int co__timer_arm(struct co__timer *timer, int64_t ns)
+int co__timer_arm_now(struct co__timer *timer, int64_t ns)
 {
     co_loop *loop = co__loop_here();
-    timer->deadline = ns;
     if (co__unlikely(!loop))
         return start_shared(timer, ns);
-    if (ns >= long_enough && co__thread.dispatching && !loop->is_virtual)
-        co__ring_append(&loop->fresh, timer);
-    else
-        add(&loop->wheel, timer, co_now(), ns);
+    add(&loop->wheel, timer, co_now(), ns);
     return 0;
 }
 
@@ -116,19 +148,11 @@ void co__timer_again(struct co__timer *timer, int64_t ns)
     co__let_go(held);
 }
 
-static bool remove_if_running(struct co__timer *timer)
-{
-    if (!timer->next)
-        return false;
-    co__ring_remove(timer);
-    return true;
-}
-
-static bool stop_shared(struct co__timer *timer)
+__attribute__((noinline)) static bool stop_shared(struct co__timer *timer)
 {
     for (unsigned round = 0;; round++) {
         struct co__held held = co__hold(&shared.guard);
-        bool stopped = remove_if_running(timer), is_firing = shared.firing == timer;
+        bool stopped = co__ring_leave(timer), is_firing = shared.firing == timer;
         co__let_go(held);
         if (stopped || !is_firing || co__on_service_thread())
             return stopped;
@@ -138,7 +162,7 @@ static bool stop_shared(struct co__timer *timer)
 
 bool co__timer_stop(struct co__timer *timer)
 {
-    return co__unlikely(timer->shared) ? stop_shared(timer) : remove_if_running(timer);
+    return co__unlikely(timer->shared) ? stop_shared(timer) : co__ring_leave(timer);
 }
 
 bool co__timers_any_shared(void)

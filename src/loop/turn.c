@@ -82,12 +82,15 @@ __attribute__((noinline)) static unsigned run_chosen(co_loop *loop, const uint8_
 static void run_jobs(co_loop *loop, const uint8_t *done)
 {
     struct co__caller caller = co__dispatch_begin();
+    uintptr_t outer_base = loop->stack_base;
+    loop->stack_base = co__thread.stack_base;
     if (co__is_tracing())
         loop->choosy = true;
     for (unsigned quota = loop->quota; quota;)
         quota = loop->choosy ? run_chosen(loop, done, quota) : run_in_order(loop, done, quota);
     if (loop->observe)
         loop->observe(loop, NULL);
+    loop->stack_base = outer_base;
     co__dispatch_end(caller);
 }
 
@@ -98,10 +101,8 @@ static bool has_timers(const co_loop *loop)
 
 static void fire_timers(co_loop *loop, int64_t real_now)
 {
-    int64_t now = loop->is_virtual ? loop->virtual_time : real_now;
-    co__timers_stamp(loop, now);
-    for (struct co__timer *timer; (timer = co__wheel_take(&loop->wheel, now));)
-        co__timer_fire(timer);
+    if (has_timers(loop))
+        co__timers_fire(loop, loop->is_virtual ? loop->virtual_time : real_now);
 }
 
 static bool must_poll(const co_loop *loop)

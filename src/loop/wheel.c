@@ -7,7 +7,7 @@
  * moves at most once a level, and an idle wheel never ticks. */
 #include "loop/wheel.h"
 
-void co__wheel_add(struct co__wheel *wheel, struct co__timer *timer)
+CO__INLINE void add(struct co__wheel *wheel, struct co__timer *timer)
 {
     int64_t time = wheel->time, due = timer->deadline > time ? timer->deadline : time;
     unsigned level = (63U - (unsigned)__builtin_clzll((uint64_t)(due ^ time) | 1)) / CO__WHEEL_BITS;
@@ -23,8 +23,10 @@ void co__wheel_add(struct co__wheel *wheel, struct co__timer *timer)
     co__ring_append(head, timer);
 }
 
+void co__wheel_add(struct co__wheel *wheel, struct co__timer *timer) { add(wheel, timer); }
+
 /* Stopping a timer leaves its slot marked as used, until it is found empty here. */
-static struct co__timer *first_slot(struct co__wheel *wheel)
+CO__INLINE struct co__timer *first_slot(struct co__wheel *wheel)
 {
     while (wheel->levels) {
         unsigned level = (unsigned)__builtin_ctz(wheel->levels);
@@ -44,14 +46,19 @@ int64_t co__wheel_next(struct co__wheel *wheel)
     return head ? head->deadline : CO__NEVER;
 }
 
-static void cascade(struct co__wheel *wheel, struct co__timer *head)
+/* Each step along a long ring misses the cache. A scout that starts from the other end takes half
+ * of those misses at the same time. */
+__attribute__((noinline)) static void cascade(struct co__wheel *wheel, struct co__timer *head)
 {
-    struct co__timer *timer = head->next;
+    struct co__timer *timer = head->next, *scout = head->previous;
     wheel->time = head->deadline;
     co__ring_init(head);
     while (timer != head) {
         struct co__timer *next = timer->next;
-        co__wheel_add(wheel, timer);
+        __builtin_prefetch(scout);
+        if (scout)
+            scout = scout == timer || scout == next ? NULL : scout->previous;
+        add(wheel, timer);
         timer = next;
     }
 }

@@ -49,4 +49,13 @@ static inline void co__ring_remove(struct co__timer *timer)
     timer->next = NULL;
 }
 
+/* False if it was in no ring. */
+static inline bool co__ring_leave(struct co__timer *timer)
+{
+    if (!timer->next)
+        return false;
+    co__ring_remove(timer);
+    return true;
+}
+
 #endif

@@ -17,21 +17,11 @@ static co_handle suspend(void *wait, co_handle frame)
     return co_scope_wait_await_suspend(wait, frame);
 }
 
-co_handle co__crew_step(struct co__crew *crew, const struct co__type *type, size_t count)
+const struct co__awaiter co__crew_hooks = {.suspend = suspend};
+
+void co__crew_add_runner(struct co__crew *crew, const struct co__type *type, size_t index)
 {
-    static const struct co__awaiter hooks = {.suspend = suspend};
-    if (crew->frame.point == 0) {
-        co__scope_open(&crew->scope);
-        for (size_t i = 0; i < count; i++)
-            co__spawn_in(&crew->scope, new_runner(crew, type, i));
-        crew->wait = co__scope_wait(&crew->scope, 0, NULL);
-        if (!co_scope_wait_await_ready(&crew->wait)) {
-            co__suspend(&crew->frame, 1, &crew->wait, &hooks);
-            return &crew->frame;
-        }
-    }
-    co_scope_wait_await_resume(&crew->wait);
-    return NULL;
+    co__spawn_in(&crew->scope, new_runner(crew, type, index));
 }
 
 co_handle co__crew_unwind(co_handle frame)

@@ -5,8 +5,7 @@
 #ifndef CO_SCHED_CREW_H
 #define CO_SCHED_CREW_H
 
-#include <cawait/lowered.h>
-#include <cawait/scope.h>
+#include "sched/scope.h"
 
 /* The start of a co_task(int)'s frame. */
 struct co__crew {
@@ -22,9 +21,30 @@ struct co__runner {
     size_t index; /* at first, its own number */
 };
 
-/* The crew's step: starts `count` runners of `type`. Gives null once they have all ended, with what
- * they threw in `scope.error`; otherwise, what the step must return. */
-co_handle co__crew_step(struct co__crew *crew, const struct co__type *type, size_t count);
+/* A crew's step begins with co__scope_begin, and ends with co__scope_end. What its jobs threw is
+ * then in `scope.error`. These come between. */
+void co__crew_add_runner(struct co__crew *crew, const struct co__type *type, size_t index);
+
+extern const struct co__awaiter co__crew_hooks;
+
+/* True if there are jobs to wait for. The step must then return `*event`, and is next at point 1.
+ * Only its own loop could resume it, so there it need not leave parking to the trampoline. */
+CO__INLINE bool co__crew_waits(struct co__crew *crew, co_handle *event)
+{
+    struct co__context *context = &crew->scope.group.context;
+    crew->wait = co__scope_wait(&crew->scope, 0, NULL);
+    bool parks = co__at_home(context) && !context->lazy && crew->scope.forked > 0;
+    if (co__unlikely(!parks) && co_scope_wait_await_ready(&crew->wait))
+        return false;
+    co__suspend(&crew->frame, 1, &crew->wait, &co__crew_hooks);
+    *event = parks ? NULL : &crew->frame;
+    if (co__likely(parks)) {
+        crew->frame.status = CO__SUSPENDED;
+        crew->frame.context = context;
+        crew->scope.waiter = &crew->frame;
+    }
+    return true;
+}
 
 /* The crew's unwind. */
 co_handle co__crew_unwind(co_handle frame);

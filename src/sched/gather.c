@@ -1,4 +1,7 @@
-/* gather.c: co_all and co_first. Each runner awaits one branch after another until none is left. */
+/* gather.c: co_all and co_first.
+ *
+ * A runner is a job that awaits one branch after another until none is left, and takes their
+ * results. A branch whose end nothing needs to hear of is a job itself. */
 #include "sched/crew.h"
 #include "sched/wrapper.h"
 #include <cawait/gather.h>
@@ -11,7 +14,8 @@ struct gather {
     struct co__crew crew; /* with `first`, the runners race to set its result */
     bool first;
     size_t count, runners;
-    size_t next; /* atomic: the first branch that no runner has taken */
+    size_t unbegun; /* at most this many; runners do not count theirs off */
+    size_t next;    /* atomic: the first branch that no runner has taken */
     char *values;
     size_t size, align;
     co_handle branches[]; /* null once begun */
@@ -84,22 +88,51 @@ static size_t destroy_branches(struct gather *gather)
     return destroyed;
 }
 
-static co_handle step(co_handle frame)
+CO__INLINE void start_branches(struct gather *gather)
 {
     static const struct co__type runner_type = {.step = run_branches,
                                                 .size = sizeof(struct co__runner),
                                                 .align = _Alignof(struct co__runner),
                                                 .name = "(a branch)"};
-    struct gather *gather = (struct gather *)frame;
-    co_handle event = co__crew_step(&gather->crew, &runner_type, gather->runners);
-    if (event)
-        return event;
-    size_t skipped = destroy_branches(gather);
+    co_scope_state *scope = &gather->crew.scope;
+    size_t runners = gather->runners;
+    bool needs_no_runner = !gather->first && !gather->values && runners == gather->count &&
+                           co__at_home(&scope->group.context);
+    for (size_t i = 0; i < runners; i++) {
+        co_handle branch = gather->branches[i];
+        if (co__likely(needs_no_runner) && co__job_is_plain(branch, &scope->group.context)) {
+            gather->branches[i] = NULL;
+            gather->unbegun--;
+            co__scope_spawn_here(scope, branch);
+        } else {
+            co__crew_add_runner(&gather->crew, &runner_type, i);
+        }
+    }
+}
+
+__attribute__((noinline)) static co_handle finish(struct gather *gather)
+{
+    co__scope_end(&gather->crew.scope);
+    size_t skipped = gather->unbegun ? destroy_branches(gather) : 0;
     if (!gather->first)
         gather->crew.result = skipped ? -ECANCELED : 0;
     else if (gather->count == 0)
         gather->crew.result = -EINVAL;
-    return co__finish(frame, CO__DONE, gather->crew.scope.error, gather->crew.scope.thrown_at);
+    return co__finish(&gather->crew.frame, CO__DONE, gather->crew.scope.error,
+                      gather->crew.scope.thrown_at);
+}
+
+__attribute__((noinline)) static co_handle begin(struct gather *gather)
+{
+    co_handle event;
+    co__scope_begin(&gather->crew.scope);
+    start_branches(gather);
+    return co__crew_waits(&gather->crew, &event) ? event : finish(gather);
+}
+
+static co_handle step(co_handle frame)
+{
+    return frame->point == 0 ? begin((struct gather *)frame) : finish((struct gather *)frame);
 }
 
 static co_handle unwind(co_handle frame)
@@ -122,31 +155,50 @@ static co_handle branch_at(const void *tasks, size_t index)
     return branch;
 }
 
-co_task(int) co__gather(bool first, const void *tasks, size_t count, size_t limit, void *values,
-                        size_t size, size_t align)
+__attribute__((cold)) static void *without_memory(const void *tasks, size_t count)
 {
-    static const struct co__type type = {
-        .step = step, .unwind = unwind, .release = release, .name = "co_all or co_first"};
-    if (count > INT_MAX)
-        co__fatal("co_all_of and co_first_of take at most INT_MAX tasks");
-    struct gather *gather = co__frame_alloc(bytes_for(count), _Alignof(struct gather));
-    for (size_t i = 0; i < count; i++) {
-        if (gather)
-            gather->branches[i] = branch_at(tasks, i);
-        else
-            co__destroy(branch_at(tasks, i));
+    for (size_t i = 0; i < count; i++)
+        co__destroy(branch_at(tasks, i));
+    return &co__no_memory;
+}
+
+#define GATHER_TYPE(call)                                                                          \
+    {                                                                                              \
+        .step = step, .unwind = unwind, .release = release, .name = #call                          \
     }
-    if (!gather)
-        return (co_task(int))(void *)&co__no_memory;
-    co__frame_init(&gather->crew.frame, &type, CO__NEW);
+
+CO__INLINE void *make(const struct co__type *type, bool first, const void *tasks, size_t count,
+                      size_t limit, void *values, size_t size, size_t align)
+{
+    struct gather *gather = co__frame_alloc(bytes_for(count), _Alignof(struct gather));
+    if (co__unlikely(!gather))
+        return without_memory(tasks, count);
+    for (size_t i = 0; i < count; i++)
+        gather->branches[i] = branch_at(tasks, i);
+    co__frame_init(&gather->crew.frame, type, CO__NEW);
     gather->crew.result = NO_WINNER;
     gather->first = first;
-    gather->count = count;
+    gather->count = gather->unbegun = count;
     gather->next = gather->runners = limit && limit < count ? limit : count;
     gather->values = values;
     gather->size = size;
     gather->align = align;
-    return (co_task(int))(void *)gather;
+    return gather;
+}
+
+co_task(int) co__gather_few(bool first, const void *tasks, size_t count)
+{
+    static const struct co__type types[] = {GATHER_TYPE(co_all), GATHER_TYPE(co_first)};
+    return make(&types[first], first, tasks, count, 0, NULL, 0, 1);
+}
+
+co_task(int) co__gather(bool first, const void *tasks, size_t count, size_t limit, void *values,
+                        size_t size, size_t align)
+{
+    static const struct co__type types[] = {GATHER_TYPE(co_all_of), GATHER_TYPE(co_first_of)};
+    if (count > INT_MAX)
+        co__fatal("co_all_of and co_first_of take at most INT_MAX tasks");
+    return make(&types[first], first, tasks, count, limit, values, size, align);
 }
 
 struct into {

@@ -120,7 +120,7 @@ static void free_detached(struct co__job *job)
 }
 
 /* On a pool the joiner goes on at once, which keeps fork-join depth first and its memory small. */
-co_handle co__job_deliver(co_handle joiner)
+__attribute__((noinline)) static co_handle deliver_slowly(co_handle joiner)
 {
     struct co__worker *worker = co__thread.worker;
     if (!worker || __atomic_load_n(&joiner->status, __ATOMIC_RELAXED) != CO__SUSPENDED ||
@@ -131,6 +131,28 @@ co_handle co__job_deliver(co_handle joiner)
     co__unwatch(joiner, true);
     co__thread.context = joiner->context;
     joiner->status = CO__READY;
+    return joiner;
+}
+
+/* Would a frame that was queued now be the very next that this trampoline steps? */
+CO__INLINE bool is_next_in_line(const co_loop *loop)
+{
+    return !loop->executor.ready.head && !loop->choosy && loop->stack_base == co__thread.stack_base;
+}
+
+co_handle co__job_deliver(co_handle joiner)
+{
+    struct co__context *context = __atomic_load_n(&joiner->context, __ATOMIC_ACQUIRE);
+    if (!co__wakes_here(joiner, context) || !is_next_in_line(co__thread.loop))
+        return deliver_slowly(joiner);
+    if (joiner->flags == CO__WATCHED && co__slot(context) == (uintptr_t)joiner)
+        context->slot = 0;
+    else if (co__unlikely(joiner->flags))
+        return deliver_slowly(joiner);
+    joiner->flags = 0;
+    joiner->status = CO__READY;
+    co__thread.context = context;
+    co__thread.budget = CO__BUDGET;
     return joiner;
 }
 

@@ -58,11 +58,16 @@ static co_handle step(co_handle frame)
                                                 .align = _Alignof(struct co__runner),
                                                 .name = "(part of co_parallel_for)"};
     struct range *range = (struct range *)frame;
-    if (frame->point == 0)
+    if (frame->point == 0) {
         divide(range);
-    co_handle event = co__crew_step(&range->crew, &runner_type, range->runners);
-    if (event)
-        return event;
+        co__scope_open(&range->crew.scope);
+        for (size_t i = 0; i < range->runners; i++)
+            co__crew_add_runner(&range->crew, &runner_type, i);
+        co_handle event;
+        if (co__crew_waits(&range->crew, &event))
+            return event;
+    }
+    co__scope_end(&range->crew.scope);
     range->crew.result = range->next < range->pieces ? -ECANCELED : 0;
     return co__finish(frame, CO__DONE, range->crew.scope.error, range->crew.scope.thrown_at);
 }

@@ -3,53 +3,25 @@
  * A scope and its jobs share one home. If that is a loop, they are counted and the block is woken
  * there, with no lock. On a pool, the block takes back the jobs that nobody has stolen and runs
  * them as plain calls, so only stolen ones cost an atomic instruction. */
-#include "sched/job.h"
+#include "sched/scope.h"
 #include <errno.h>
 
 static struct co__held hold(co_scope_state *scope) { return co__hold_stripe(&scope->group.jobs); }
 
 static bool is_on_loop(const co_scope_state *scope) { return scope->group.context.home->is_loop; }
 
-/* Acquires what the jobs that finished elsewhere released. */
-CO__INLINE bool is_empty(co_scope_state *scope)
-{
-    if (scope->forked + __atomic_load_n(&scope->balance, __ATOMIC_ACQUIRE))
-        return false;
-    co__note_acquire(scope);
-    return true;
-}
-
 static void take_up_caller(struct co__context *context)
 {
     co_scope_state *scope = (co_scope_state *)context;
-    if (is_empty(scope))
+    if (co__scope_is_empty(scope))
         co_wake(scope->caller);
     else
         scope->waiter = scope->caller;
 }
 
-/* Jobs on other threads must hear of a cancellation even while the block computes, so their scope
- * cannot stay lazy. */
-CO__INLINE void nest(co_scope_state *scope, struct co__context *parent)
-{
-    struct co__context *context = &scope->group.context;
-    co__context_nest(context, parent);
-    if (!co__at_home(context) || co__unlikely(co__flag(&parent->cancelled)))
-        co__context_sync(context);
-}
+const struct co__context_type co__scope_type = {.summoned = take_up_caller};
 
-void co__scope_open(co_scope_state *scope)
-{
-    static const struct co__context_type type = {.summoned = take_up_caller};
-    struct co__context *parent = co__context_current();
-    co__context_init(&scope->group.context, &type.frame, CO__SCOPE, parent->executor->spawns);
-    scope->group.jobs = NULL;
-    scope->forked = scope->balance = 0;
-    scope->waiter = NULL;
-    scope->error = 0;
-    scope->thrown_at = NULL;
-    nest(scope, parent);
-}
+void co__scope_open(co_scope_state *scope) { co__scope_begin(scope); }
 
 void co_scope_cancel(co_scope_state *scope)
 {
@@ -76,17 +48,6 @@ CO__INLINE void take_result(co_scope_state *scope, co_handle task)
     co__release(task);
 }
 
-/* On a loop a job is listed from the start, so that destroying the scope can find it. */
-CO__INLINE void list_on_loop(co_scope_state *scope, struct co__job *job)
-{
-    scope->forked++;
-    job->context.up.parent = &scope->group.context;
-    job->context.lazy = false;
-    job->context.listed = true;
-    job->context.cancelled = co__flag(&scope->group.context.cancelled);
-    co__link_insert(&scope->group.jobs, &job->context.member);
-}
-
 __attribute__((noinline)) static void spawn_slowly(co_scope_state *scope, co_handle task)
 {
     struct co__context *context = &scope->group.context;
@@ -97,7 +58,7 @@ __attribute__((noinline)) static void spawn_slowly(co_scope_state *scope, co_han
     }
     job->context.up.parent = context;
     if (co__at_home(context))
-        list_on_loop(scope, job);
+        co__scope_list(scope, job);
     else if (co__thread.context == context && !is_on_loop(scope))
         scope->forked++;
     else
@@ -112,8 +73,7 @@ void co__spawn_in(co_scope_state *scope, co_handle task)
     bool is_plain = co__job_is_plain(task, spawner);
     struct co__worker *worker;
     if (is_plain && co__at_home(context)) {
-        list_on_loop(scope, co__job_new_quickly(home, co__job_type(true), task, CO__SCOPED_JOB));
-        co__queue_push(&home->ready, task);
+        co__scope_spawn_here(scope, task);
     } else if (is_plain && spawner == context && (worker = co__quick_worker(home))) {
         scope->forked++;
         co__job_new_quickly(home, co__job_type(false), task, CO__SCOPED_JOB)->context.up.parent =
@@ -126,11 +86,11 @@ void co__spawn_in(co_scope_state *scope, co_handle task)
     }
 }
 
-static co_handle count_out_on_loop(co_scope_state *scope)
+CO__INLINE co_handle count_out_on_loop(co_scope_state *scope)
 {
     scope->forked--;
     co_handle waiter = scope->waiter;
-    if (!waiter || !is_empty(scope))
+    if (!waiter || !co__scope_is_empty(scope))
         return NULL;
     scope->waiter = NULL;
     return waiter;
@@ -161,6 +121,26 @@ co_handle co__scope_job_finished(struct co__job *job)
     return waiter ? co__job_deliver(waiter) : NULL;
 }
 
+/* The same, cut down for a job that ends at home with nothing to report. */
+static co_handle finish_on_loop(co_handle frame)
+{
+    struct co__job *job = (struct co__job *)frame;
+    struct co__context *context = &job->context;
+    co_scope_state *scope = (co_scope_state *)context->up.parent;
+    co_handle task = job->task;
+    if (co__unlikely(!co__at_home(context) || context->extras || co__flag(&context->cancelled) ||
+                     task->error))
+        return co__loop_job_type.frame.step(frame);
+    co__thread.context = co__thread.root_context;
+    co__link_remove(&context->member);
+    co__frame_free(job, sizeof *job, _Alignof(struct co__job));
+    co__release(task);
+    co_handle waiter = count_out_on_loop(scope);
+    return waiter ? co__job_deliver(waiter) : NULL;
+}
+
+const struct co__context_type co__scoped_loop_job_type = {.frame.step = finish_on_loop};
+
 /* The newest job in the worker's deque, if it is the scope's. It must be taken before it is read.
  */
 CO__INLINE struct co__job *take_back(co_scope_state *scope, struct co__worker *worker)
@@ -180,7 +160,7 @@ bool co_scope_wait_await_ready(co_scope_wait *wait)
     co_scope_state *scope = wait->scope;
     struct co__worker *worker = co__thread.worker;
     if (is_on_loop(scope))
-        return co__at_home(&scope->group.context) && is_empty(scope);
+        return co__at_home(&scope->group.context) && co__scope_is_empty(scope);
     for (struct co__job *job; worker && scope->forked > 0 && (job = take_back(scope, worker));) {
         co_handle task = co__job_call(job, CO__SCOPED_JOB, &scope->group.context);
         if (co__unlikely(!task || task->status != CO__DONE)) {
@@ -191,7 +171,7 @@ bool co_scope_wait_await_ready(co_scope_wait *wait)
         co__job_free(job);
         take_result(scope, task);
     }
-    return is_empty(scope);
+    return co__scope_is_empty(scope);
 }
 
 /* False if there is nothing left to wait for. */
@@ -224,15 +204,9 @@ co_handle co_scope_wait_await_suspend(co_scope_wait *wait, co_handle block)
     return NULL;
 }
 
-static void close_scope(co_scope_state *scope)
-{
-    co__context_unnest(&scope->group.context);
-    co__context_end(&scope->group.context);
-}
-
 int co_scope_wait_await_resume(co_scope_wait *wait)
 {
-    close_scope(wait->scope);
+    co__scope_end(wait->scope);
     return wait->scope->error;
 }
 
@@ -251,7 +225,7 @@ static struct co__job *job_at_rest(co_scope_state *scope)
     return NULL;
 }
 
-static bool has_emptied(void *scope) { return is_empty(scope); }
+static bool has_emptied(void *scope) { return co__scope_is_empty(scope); }
 
 /* Jobs that other threads may be running cannot be destroyed, so they are cancelled and awaited. */
 void co__scope_abandon(co_scope_state *scope)
@@ -259,14 +233,14 @@ void co__scope_abandon(co_scope_state *scope)
     struct co__context *context = &scope->group.context;
     for (struct co__job *job; co__at_home(context) && (job = job_at_rest(scope));)
         co__job_destroy(job);
-    if (!is_empty(scope)) {
+    if (!co__scope_is_empty(scope)) {
         co__context_cancel(context);
         co__block_until(has_emptied, scope);
     }
-    close_scope(scope);
+    co__scope_end(scope);
     co__context_withdraw(context); /* it may have been summoned */
 }
 
 void co__scope_pause(co_scope_state *scope) { co__context_unnest(&scope->group.context); }
 
-void co__scope_continue(co_scope_state *scope) { nest(scope, co__context_current()); }
+void co__scope_continue(co_scope_state *scope) { co__scope_nest(scope, co__context_current()); }

@@ -14,13 +14,13 @@ bool co_sleep_wait_await_suspend(co_sleep_wait *wait, co_handle sleeper)
 
 void co_sleep_wait_await_cancel(co_sleep_wait *wait)
 {
-    if (co__timer_stop(&wait->timer)) {
+    if (co__timer_disarm(&wait->timer)) {
         wait->timer.result = -ECANCELED;
         co_wake(wait->timer.action.sleeper);
     }
 }
 
-void co_sleep_wait_await_abandon(co_sleep_wait *wait) { co__timer_stop(&wait->timer); }
+void co_sleep_wait_await_abandon(co_sleep_wait *wait) { co__timer_disarm(&wait->timer); }
 
 CO__DEFINE_AS_TASK(co__sleep_as_task, co_sleep_wait, int, co_sleep_wait_await_cancel,
                    co_sleep_wait_await_abandon, NULL);

@@ -13,7 +13,7 @@ struct nest {
     co_handle task;
     int64_t ns;
     co_deadline *deadline;
-    bool is_shield, is_signed, timed_out;
+    bool is_signed, timed_out;
     struct co__wrapper wrapper;
 };
 
@@ -45,15 +45,9 @@ static void expire(struct co__timer *timer)
     co__context_cancel(&self->group.context);
 }
 
-static int start_timer(struct nest *self)
+CO__INLINE void leave(struct nest *self)
 {
-    int64_t ns = self->deadline ? time_left(self->deadline) : self->ns;
-    return self->is_shield ? 0 : co__timer_start(&self->timer, ns, expire);
-}
-
-static void leave(struct nest *self)
-{
-    co__timer_stop(&self->timer);
+    co__timer_disarm(&self->timer);
     co__context_unnest(&self->group.context);
     if (co__unlikely(self->group.context.listed))
         co__shelter_close(&self->group.context);
@@ -92,14 +86,14 @@ static co_handle hop(co_handle frame, enum point point, co_executor *executor)
 }
 
 /* Only a loop's own thread may stop its timers, and the task may have ended on another. */
-static co_handle finish(struct nest *self)
+__attribute__((noinline)) static co_handle finish(struct nest *self)
 {
     co_handle frame = &self->wrapper.frame;
     struct co__context *context = &self->group.context;
-    if (co__unlikely(!co__at_home(context) && self->timer.action.fire && !self->timer.shared) &&
+    if (co__unlikely(!co__at_home(context)) && self->timer.action.fire && !self->timer.shared &&
         frame->point != COME_BACK)
         return hop(frame, GONE_HOME, context->home);
-    if (co__unlikely(frame->point == GONE_HOME && context->executor != context->home)) {
+    if (co__unlikely(frame->point == GONE_HOME) && context->executor != context->home) {
         co__timer_stop(&self->timer);
         return hop(frame, COME_BACK, context->executor);
     }
@@ -110,27 +104,53 @@ static co_handle finish(struct nest *self)
     return frame;
 }
 
-static co_handle step(co_handle frame)
+CO__INLINE void enter(struct nest *self, enum co__context_kind kind)
+{
+    struct co__context *parent = co__context_current();
+    co__context_init(&self->group.context, &co__plain_context.frame, kind, parent->home);
+    co__context_nest(&self->group.context, parent);
+}
+
+CO__INLINE co_handle run_task(struct nest *self)
+{
+    co_handle event = co__enter(self->task);
+    if (self->task->status == CO__DONE)
+        return finish(self);
+    co__await_child(&self->wrapper.frame, AWAITING, self->task);
+    return event;
+}
+
+__attribute__((cold)) static co_handle give_up(struct nest *self)
+{
+    leave(self);
+    co__destroy(self->task);
+    return co__finish(&self->wrapper.frame, CO__DONE, -ENOMEM,
+                      "a timeout whose timer thread could not start");
+}
+
+__attribute__((noinline)) static co_handle begin_timeout(struct nest *self)
+{
+    int64_t ns = co__unlikely(self->deadline) ? time_left(self->deadline) : self->ns;
+    enter(self, CO__NESTED);
+    self->timer = (struct co__timer){.action.fire = expire};
+    return co__unlikely(co__timer_arm(&self->timer, ns)) ? give_up(self) : run_task(self);
+}
+
+static co_handle step_timeout(co_handle frame)
+{
+    struct nest *self = co__wrapper_of(frame, struct nest);
+    return frame->point == START ? begin_timeout(self) : finish(self);
+}
+
+static co_handle step_shield(co_handle frame)
 {
     struct nest *self = co__wrapper_of(frame, struct nest);
     if (frame->point != START)
         return finish(self);
-    struct co__context *parent = co__context_current();
-    co__context_init(&self->group.context, &co__plain_context.frame,
-                     self->is_shield ? CO__SHIELD : CO__NESTED, parent->home);
+    enter(self, CO__SHIELD);
     self->group.jobs = NULL;
-    co__context_nest(&self->group.context, parent);
-    int error = start_timer(self);
-    if (co__unlikely(error)) {
-        leave(self);
-        co__destroy(self->task);
-        return co__finish(frame, CO__DONE, -ENOMEM, "a timeout whose timer thread could not start");
-    }
-    co_handle event = co__enter(self->task);
-    if (self->task->status == CO__DONE)
-        return finish(self);
-    co__await_child(frame, AWAITING, self->task);
-    return event;
+    self->timer = (struct co__timer){0};
+    return run_task(self);
 }
 
 static co_handle unwind(co_handle frame)
@@ -143,10 +163,14 @@ static co_handle unwind(co_handle frame)
     return NULL;
 }
 
-static const struct co__type timeout_type = {
-    .step = step, .unwind = unwind, .release = co__wrapper_release, .name = "co_timeout"};
-static const struct co__type shield_type = {
-    .step = step, .unwind = unwind, .release = co__wrapper_release, .name = "co_shield"};
+#define NEST_TYPE(call, its_step)                                                                  \
+    {                                                                                              \
+        .step = (its_step), .unwind = unwind, .release = co__wrapper_release, .name = #call        \
+    }
+
+static const struct co__type timeout_type = NEST_TYPE(co_timeout, step_timeout),
+                             deadline_type = NEST_TYPE(co_with_deadline, step_timeout),
+                             shield_type = NEST_TYPE(co_shield, step_shield);
 
 CO__INLINE struct nest *make(const struct co__type *type, co_handle task, size_t size, size_t align)
 {
@@ -154,20 +178,16 @@ CO__INLINE struct nest *make(const struct co__type *type, co_handle task, size_t
     if (co__unlikely(!frame))
         return NULL;
     struct nest *self = co__wrapper_of(frame, struct nest);
-    self->timer = (struct co__timer){0};
     self->task = task;
-    self->ns = 0;
-    self->deadline = NULL;
-    self->is_shield = type == &shield_type;
-    self->is_signed = self->timed_out = false;
+    self->timed_out = false;
     return self;
 }
 
 void *co__timeout(co_duration duration, co_deadline *deadline, co_handle task, bool is_signed,
                   size_t size, size_t align)
 {
-    struct nest *self = make(&timeout_type, task, size, align);
-    if (!self)
+    struct nest *self = make(deadline ? &deadline_type : &timeout_type, task, size, align);
+    if (co__unlikely(!self))
         return co__no_frame_for(task);
     self->ns = duration.ns;
     self->deadline = deadline;

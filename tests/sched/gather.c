@@ -89,3 +89,31 @@ CO_TRACKED_TEST(an_empty_array_has_no_first)
     CO_CHECK_EQ(co_await co_all_of(none, 0, NULL, 0), 0);
     CO_CHECK_EQ(co_await co_first_of(none, 0, NULL, 0), -EINVAL);
 }
+
+static co_task(void) mark_twice(char first, char second)
+{
+    note(first);
+    co_await co_pause();
+    note(second);
+}
+
+CO_TRACKED_TEST(branches_and_their_awaiter_keep_their_places_among_the_ready_jobs)
+{
+    co_await co_pause();
+    co_job(void) other = co_spawn(mark_twice('x', 'y'));
+    co_await co_all(mark('a'), mark('b'));
+    note('.');
+    co_await other;
+    co_await co_all(mark_twice('c', 'e'), mark_twice('d', 'f'));
+    CO_CHECK_STR(trail, "xaby.cdef");
+}
+
+CO_TRACKED_TEST(a_branch_may_have_begun_or_finished_already)
+{
+    co_task(void) begun = mark_twice('a', 'd'), finished = mark('b');
+    co_resume(begun);
+    co_resume(finished);
+    note('c');
+    CO_CHECK_EQ(co_await co_all(begun, finished, mark('e')), 0);
+    CO_CHECK_STR(trail, "abcde");
+}

@@ -292,3 +292,26 @@ CO_TEST(a_local_that_is_set_inside_a_timeout_reaches_jobs_spawned_inside_and_aft
 {
     co_await co_spawn(set_inside_a_timeout());
 }
+
+static co_task(void) suspend_here(co_handle *place)
+{
+    *place = co_self();
+    co_await co_suspend_always();
+}
+
+static co_task(void) resume_by_hand(co_handle *place)
+{
+    co_resume(*place);
+    note('r');
+    co_return;
+}
+
+CO_TEST(a_joiner_never_runs_inside_the_call_that_resumed_its_job)
+{
+    co_handle suspended = NULL;
+    co_job(void) job = co_spawn(suspend_here(&suspended));
+    co_detach(co_spawn(resume_by_hand(&suspended)));
+    co_await job;
+    note('j');
+    CO_CHECK_STR(trail, "rj");
+}

@@ -1,0 +1,68 @@
+/* scope.h: the steps of a scope that hand-written tasks take too, inline for their sake. */
+#ifndef CO_SCHED_SCOPE_H
+#define CO_SCHED_SCOPE_H
+
+#include "sched/job.h"
+
+extern const struct co__context_type co__scope_type, co__scoped_loop_job_type;
+
+/* Jobs on other threads must hear of a cancellation even while the block computes, so their scope
+ * cannot stay lazy. */
+CO__INLINE void co__scope_nest(co_scope_state *scope, struct co__context *parent)
+{
+    struct co__context *context = &scope->group.context;
+    co__context_nest(context, parent);
+    if (co__unlikely(!co__at_home(context) || co__flag(&parent->cancelled)))
+        co__context_sync(context);
+}
+
+CO__INLINE void co__scope_begin(co_scope_state *scope)
+{
+    struct co__context *parent = co__context_current();
+    co__context_init(&scope->group.context, &co__scope_type.frame, CO__SCOPE,
+                     parent->executor->spawns);
+    scope->group.jobs = NULL;
+    scope->forked = scope->balance = 0;
+    scope->waiter = NULL;
+    scope->error = 0;
+    scope->thrown_at = NULL;
+    co__scope_nest(scope, parent);
+}
+
+CO__INLINE void co__scope_end(co_scope_state *scope)
+{
+    co__context_unnest(&scope->group.context);
+    co__context_end(&scope->group.context);
+}
+
+/* Acquires what the jobs that finished elsewhere released. */
+CO__INLINE bool co__scope_is_empty(co_scope_state *scope)
+{
+    if (scope->forked + __atomic_load_n(&scope->balance, __ATOMIC_ACQUIRE))
+        return false;
+    co__note_acquire(scope);
+    return true;
+}
+
+/* On a loop a job is listed from the start, so that destroying the scope can find it. */
+CO__INLINE void co__scope_list(co_scope_state *scope, struct co__job *job)
+{
+    job->context.lazy = false;
+    job->context.listed = true;
+    job->context.up.parent = &scope->group.context;
+    if (co__unlikely(co__flag(&scope->group.context.cancelled)))
+        job->context.cancelled = true;
+    co__link_insert(&scope->group.jobs, &job->context.member);
+    scope->forked++;
+}
+
+/* co__spawn_in, for a plain job and a scope that is at home. */
+CO__INLINE void co__scope_spawn_here(co_scope_state *scope, co_handle task)
+{
+    co_executor *loop = scope->group.context.home;
+    co__scope_list(
+        scope, co__job_new_quickly(loop, &co__scoped_loop_job_type.frame, task, CO__SCOPED_JOB));
+    co__queue_push(&loop->ready, task);
+}
+
+#endif
