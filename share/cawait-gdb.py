@@ -400,7 +400,7 @@ def first_off_the_stack(outermost: Value) -> Value:
 def show_backtrace(full: bool) -> None:
     selected, outermost = gdb.selected_frame(), None
     for call in calls(gdb.newest_frame()):
-        if call.name() in ("co__trampoline", "co__dispatch", "co__resume"):
+        if call.name() in ("co__trampoline", "co__dispatch", "dispatch_on_loop", "co__resume"):
             break
         if not is_library(call):
             if not is_wrapper(call):

@@ -30,7 +30,7 @@ CO__INLINE bool ends_unseen(const struct co__context *job)
 }
 
 /* co__dispatch, with the first step apart, since that is most often the only one. */
-CO__INLINE void run_one(co_handle frame)
+CO__INLINE void dispatch_on_loop(co_handle frame)
 {
     co__thread.budget = CO__BUDGET;
     if (co__is_simply_queued(frame)) {
@@ -57,7 +57,7 @@ static unsigned run_in_order(co_loop *loop, const uint8_t *done, unsigned quota)
     while (co__likely(!*done) && co__likely(loop->executor.ready.head)) {
         if (co__unlikely(loop->choosy))
             return quota;
-        run_one(co__queue_pop(&loop->executor.ready));
+        dispatch_on_loop(co__queue_pop(&loop->executor.ready));
         if (co__unlikely(!--quota))
             break;
     }
