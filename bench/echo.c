@@ -3,8 +3,7 @@
  *   echo PORT        a buffer in each connection's frame
  *   echo_lean PORT   a co_reader, which holds none while it waits
  *   echo_pool PORT   as echo, with the connections on a pool */
-#include "bench.h"
-#include <cawait.h>
+#include "server.h"
 
 static co_task(void) echo(co_io *client)
 {
@@ -28,23 +27,11 @@ static co_task(void) echo_lean(co_io *client)
             break;
 }
 
-static co_task(void) serve(const char *port, bool is_lean, co_executor *executor)
-{
-    char address[32];
-    snprintf(address, sizeof address, "127.0.0.1:%s", port);
-    co_io *listener, *client;
-    CHECK(co_await co_listen(&listener, address) == 0);
-    report_port(co_io_port(listener));
-    while (co_await co_accept(listener, &client) == 0)
-        co_detach(co_spawn_on(executor, is_lean ? echo_lean(client) : echo(client)));
-}
-
 int main(int argc, char **argv)
 {
     bool is_lean = wants(argc, argv, "echo_lean"), is_pooled = wants(argc, argv, "echo_pool");
     if (argc != 3 || !(is_lean || is_pooled || wants(argc, argv, "echo")))
         return usage("'echo PORT' 'echo_lean PORT' 'echo_pool PORT'");
-    co_run(serve(argv[2], is_lean,
-                 is_pooled ? co_executor_of(co_pool_new(0)) : co_current_executor()));
-    return 1;
+    return serve(argv[2], is_lean ? echo_lean : echo,
+                 is_pooled ? co_executor_of(co_pool_new(0)) : co_current_executor());
 }

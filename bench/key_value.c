@@ -1,6 +1,5 @@
 /* key_value.c: enough of Redis for `redis-benchmark -t set,get`, beside peers/go_key_value. */
-#include "bench.h"
-#include <cawait.h>
+#include "server.h"
 
 enum { MAX_WORDS = 3, MAX_WORD = 256, BUCKETS = 1 << 18, REPLY_BYTES = 4096 };
 
@@ -88,21 +87,9 @@ static co_task(void) serve_client(co_io *client)
     }
 }
 
-static co_task(void) serve(const char *port)
-{
-    char address[32];
-    snprintf(address, sizeof address, "127.0.0.1:%s", port);
-    co_io *listener, *client;
-    CHECK(co_await co_listen(&listener, address) == 0);
-    report_port(co_io_port(listener));
-    while (co_await co_accept(listener, &client) == 0)
-        co_detach(co_spawn(serve_client(client)));
-}
-
 int main(int argc, char **argv)
 {
     if (argc != 3 || !wants(argc, argv, "serve"))
         return usage("'serve PORT'");
-    co_run(serve(argv[2]));
-    return 1;
+    return serve(argv[2], serve_client, co_current_executor());
 }

@@ -12,7 +12,8 @@ $(OUT)/floor_uring: LIBS = -luring
 $(OUT)/tbb $(OUT)/tbb_for $(OUT)/tbb_trees: LIBS = -ltbb
 $(OUT)/boost_context: LIBS = -l:libboost_context.a
 $(OUT)/boost_fiber: LIBS = -l:libboost_fiber.a -l:libboost_context.a
-$(OUT)/asio: GXX = $(CLANGXX)
+$(OUT)/asio_io: LIBS = -lssl -lcrypto
+$(OUT)/asio $(OUT)/asio_io: GXX = $(CLANGXX)
 
 $(OUT)/%: %.c $(HEADERS)
 	$(GCC) $< -o $@ $(LIBS)
@@ -41,9 +42,9 @@ $(OUT)/%: %/main.go $$(wildcard $$*/*.go) | $(GO)
 	CGO_ENABLED=0 $(GO) build -C $* -buildvcs=false -o $@
 
 # Builds a copy, to keep Cargo.lock out of the source, against Debian's crates.
-$(OUT)/%: %/Cargo.toml $$(wildcard $$*/src/*.rs)
+$(OUT)/%: %/Cargo.toml $$(wildcard $$*/src/*.rs) requeue.rs
 	@command -v cargo >/dev/null || { echo "needs cargo 1.85 or later on PATH" >&2; exit 1; }
-	mkdir -p $@.src && cp -pr $*/. $@.src
+	mkdir -p $@.src && cp -pr $*/. $@.src && cp -p requeue.rs $@.src/src
 	cargo build -q --release --offline --manifest-path $@.src/Cargo.toml \
 	    --target-dir $@.src/target --config 'source.crates-io.replace-with="debian"' \
 	    --config 'source.debian.directory="/usr/share/cargo/registry"'

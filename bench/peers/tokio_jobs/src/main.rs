@@ -1,9 +1,11 @@
 //! Tokio's ways to race, gather, cancel and time out. Sizes follow ../../bench.h.
 
-use std::future::{poll_fn, Future};
+mod requeue;
+
+use requeue::requeue;
+use std::future::Future;
 use std::hint::black_box;
 use std::pin::pin;
-use std::task::Poll;
 use std::time::{Duration, Instant};
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::{sleep, timeout};
@@ -15,18 +17,6 @@ const ROUND_TRIPS: u64 = 100_000;
 const LIMIT: Duration = Duration::from_secs(10);
 
 tokio::task_local!(static ONE: u64);
-
-/// Goes to the back of the run queue. A lone `yield_now` would also poll the driver.
-fn requeue() -> impl Future<Output = ()> {
-    let mut resumed = false;
-    poll_fn(move |cx| {
-        if std::mem::replace(&mut resumed, true) {
-            return Poll::Ready(());
-        }
-        cx.waker().wake_by_ref();
-        Poll::Pending
-    })
-}
 
 /// Spawns `count` tasks, and adds up what they give.
 async fn together<F: Future<Output = u64> + Send + 'static>(count: u64, work: fn() -> F) -> u64 {

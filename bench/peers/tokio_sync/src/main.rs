@@ -1,8 +1,10 @@
 //! Tokio's channels and locks. Workloads and sizes follow ../../../channel.c, locks.c and wake.c.
 
-use std::future::{poll_fn, Future};
+mod requeue;
+
+use requeue::requeue;
+use std::future::Future;
 use std::sync::atomic::{AtomicU64, Ordering::*};
-use std::task::Poll;
 use std::time::{Duration, Instant};
 use tokio::runtime::Builder;
 use tokio::sync::{mpsc, oneshot, Mutex, Notify, RwLock, Semaphore};
@@ -19,18 +21,6 @@ fn sum_below(n: u64) -> u64 {
 
 fn shared<T>(value: T) -> &'static T {
     Box::leak(Box::new(value))
-}
-
-/// Goes to the back of the run queue. A lone `yield_now` would also poll the driver.
-fn requeue() -> impl Future<Output = ()> {
-    let mut resumed = false;
-    poll_fn(move |cx| {
-        if std::mem::replace(&mut resumed, true) {
-            return Poll::Ready(());
-        }
-        cx.waker().wake_by_ref();
-        Poll::Pending
-    })
 }
 
 async fn together<F: Future<Output = ()> + Send + 'static>(jobs: u64, job: impl Fn() -> F) {
