@@ -3,6 +3,7 @@
  * SIGINT or SIGTERM stops it once the requests in flight are answered; a second stops it at once.
  */
 #include "listen.h"
+#include <ctype.h>
 #include <http_parser.h>
 #include <signal.h>
 #include <sys/socket.h>
@@ -13,6 +14,8 @@
     "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 14\r\n"                        \
     "Connection: " connection "\r\n\r\n"
 #define REFUSAL "HTTP/1.1 400 Bad Request\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+#define GO_ON "HTTP/1.1 100 Continue\r\n\r\n"
+#define EXPECTATION "expect:100-continue"
 
 enum { BATCH = 64 }; /* pipelined replies that share a write */
 
@@ -22,7 +25,9 @@ struct connection {
     http_parser parser; /* first, so that its callbacks can find the rest */
     struct iovec replies[BATCH];
     size_t count, size;
-    bool is_mid_request, is_last;
+    char header[sizeof EXPECTATION]; /* the start of the current one, in EXPECTATION's form */
+    size_t header_size;
+    bool is_in_value, expects, is_mid_request, is_last;
 };
 
 static void reply(struct connection *c, const char *text, size_t size)
@@ -33,7 +38,55 @@ static void reply(struct connection *c, const char *text, size_t size)
 
 static int on_begin(http_parser *parser)
 {
-    ((struct connection *)parser)->is_mid_request = true;
+    struct connection *c = (struct connection *)parser;
+    c->is_mid_request = true;
+    c->is_in_value = c->expects = false;
+    c->header_size = 0;
+    return 0;
+}
+
+/* Names and values arrive in pieces. */
+static void add_to_header(struct connection *c, const char *text, size_t size)
+{
+    for (size_t i = 0; i < size && c->header_size < sizeof c->header; i++)
+        if (!isblank((unsigned char)text[i]))
+            c->header[c->header_size++] = (char)tolower((unsigned char)text[i]);
+}
+
+static void end_header(struct connection *c)
+{
+    c->expects |= c->header_size == strlen(EXPECTATION) &&
+                  memcmp(c->header, EXPECTATION, c->header_size) == 0;
+    c->header_size = 0;
+    c->is_in_value = false;
+}
+
+static int on_name(http_parser *parser, const char *text, size_t size)
+{
+    struct connection *c = (struct connection *)parser;
+    if (c->is_in_value)
+        end_header(c);
+    add_to_header(c, text, size);
+    return 0;
+}
+
+static int on_value(http_parser *parser, const char *text, size_t size)
+{
+    struct connection *c = (struct connection *)parser;
+    if (!c->is_in_value)
+        add_to_header(c, ":", 1);
+    c->is_in_value = true;
+    add_to_header(c, text, size);
+    return 0;
+}
+
+/* A client that expects to be told to go on holds its body back. HTTP/1.0 has no such reply. */
+static int on_headers(http_parser *parser)
+{
+    struct connection *c = (struct connection *)parser;
+    end_header(c);
+    if (c->expects && parser->http_major == 1 && parser->http_minor >= 1)
+        reply(c, GO_ON, strlen(GO_ON));
     return 0;
 }
 
@@ -44,7 +97,7 @@ static int on_request(http_parser *parser)
     c->is_last = !http_should_keep_alive(parser) || co_cancelled();
     const char *text = c->is_last ? HEAD("close") BODY : HEAD("keep-alive") BODY;
     reply(c, text, strlen(text) - (parser->method == HTTP_HEAD ? strlen(BODY) : 0));
-    http_parser_pause(parser, c->is_last || c->count == BATCH);
+    http_parser_pause(parser, c->is_last || c->count + 2 > BATCH); /* a request adds two */
     return 0;
 }
 
@@ -52,6 +105,9 @@ static int on_request(http_parser *parser)
 static size_t parse(struct connection *c, const char *data, size_t size)
 {
     static const http_parser_settings hooks = {.on_message_begin = on_begin,
+                                               .on_header_field = on_name,
+                                               .on_header_value = on_value,
+                                               .on_headers_complete = on_headers,
                                                .on_message_complete = on_request};
     c->count = c->size = 0;
     http_parser_pause(&c->parser, false);

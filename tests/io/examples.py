@@ -78,6 +78,23 @@ def test_http_takes_requests_split_anywhere_and_pipelined():
         assert answer.count(b"200 OK") == 9001 and answer.count(BODY) == 9000
 
 
+def test_http_tells_a_client_that_expects_it_to_send_its_body():
+    go_on = b"HTTP/1.1 100 Continue\r\n\r\n"
+    head = b"POST / HTTP/1.1\r\nX:\r\neXpect:  100-Continue \r\nContent-Length: 3\r\n\r\n"
+    with server("http") as http, connect(http) as client:
+        for cut in range(1, len(head)):
+            client.sendall(REQUEST + head[:cut])
+            assert go_on not in read_until(client, BODY)
+            client.sendall(head[cut:])
+            assert read_until(client, go_on) == go_on
+            client.sendall(b"abc")
+            assert read_until(client, BODY).startswith(b"HTTP/1.1 200")
+        answer = round_trip(http, (REQUEST + head + b"abc") * 500)
+        assert answer.count(go_on) == 500 and answer.count(BODY) == 1000
+        for old, new in (b"1.1", b"1.0"), (b"eXpect", b"Expected"), (b"nue", b"nues"):
+            assert round_trip(http, head.replace(old, new) + b"abc").startswith(b"HTTP/1.1 200")
+
+
 def test_http_closes_when_asked_and_after_a_400():
     with server("http") as http:
         for request, statuses in (
