@@ -1,5 +1,5 @@
-/* tls.c: TLS 1.3 with AES-128-GCM and a P-256 certificate, both ends in one process, over TCP.
- * peers/go_io repeats the workloads. */
+/* tls.c: TLS 1.3 with X25519, AES-128-GCM and a P-256 certificate, both ends in one process, over
+ * TCP. peers/go_io and peers/asio_io repeat the workloads. */
 #include "certificate.h"
 #include "io_pairs.h"
 #include <cawait/tls.h>
@@ -54,6 +54,6 @@ int main(int argc, char **argv)
     identity own = new_identity("DNS:localhost", 1);
     CHECK(co_tls_new_client(&client, own.path) == 0);
     CHECK(co_tls_new_server(&server, own.path, own.path) == 0);
-    CHECK(SSL_CTX_set_ciphersuites(co_tls_context(client), "TLS_AES_128_GCM_SHA256"));
+    use_benchmark_algorithms(co_tls_context(client));
     return run_workload(workloads, argc, argv);
 }

@@ -46,4 +46,11 @@ static inline identity new_identity(const char *names, long days)
     return result;
 }
 
+/* Those that the Go peer uses. A system's configuration may put a far slower group first. */
+static inline void use_benchmark_algorithms(SSL_CTX *client)
+{
+    CHECK(SSL_CTX_set_ciphersuites(client, "TLS_AES_128_GCM_SHA256") &&
+          SSL_CTX_set1_groups_list(client, "X25519"));
+}
+
 #endif

@@ -27,6 +27,7 @@ const (
 	fileSize, block        = 16 << 20, 4096
 	fileReads, fileWrites  = 300000, 30000
 	sends, calls, children = 32, 30000, 300
+	fileCalls, syncs       = 20000, 200
 	handshakes, chunks     = 300, 4000
 )
 
@@ -114,7 +115,11 @@ func tlsPair() (*tls.Conn, *tls.Conn) {
 
 func setUp() {
 	file = must(os.CreateTemp("/var/tmp", "cawait-bench-"))
-	check(os.Remove(file.Name()) == nil && must(file.Write(make([]byte, fileSize))) == fileSize)
+	check(os.Remove(file.Name()) == nil)
+	zeros := make([]byte, block)
+	for range fileSize / block {
+		must(file.Write(zeros))
+	}
 
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	form := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{"localhost"},
@@ -125,6 +130,22 @@ func setUp() {
 	client.RootCAs.AddCert(must(x509.ParseCertificate(signed)))
 	server = &tls.Config{SessionTicketsDisabled: true,
 		Certificates: []tls.Certificate{{Certificate: [][]byte{signed}, PrivateKey: key}}}
+}
+
+// Go runs the callback, and waits for readiness only if that gives false.
+func tradeWhenReady(conn net.Conn, isFirst bool) int {
+	raw, data := must(conn.(syscall.Conn).SyscallConn()), make([]byte, 4096)
+	send := func(fd uintptr) { check(must(syscall.Write(int(fd), data[:message])) == message) }
+	receive := func(fd uintptr) bool {
+		size, _ := syscall.Read(int(fd), data)
+		return size == message
+	}
+	for range trips {
+		check(!isFirst || raw.Control(send) == nil)
+		check(raw.Read(receive) == nil)
+		check(isFirst || raw.Control(send) == nil)
+	}
+	return trips
 }
 
 func atBlocks(count int, call func([]byte, int64) (int, error)) int {
@@ -198,6 +219,32 @@ var workloads = map[string]func() int{
 	},
 	"file_read":  func() int { return atBlocks(fileReads, file.ReadAt) },
 	"file_write": func() int { return atBlocks(fileWrites, file.WriteAt) },
+	"file_write_serving": func() int {
+		go listen().Accept()
+		return atBlocks(fileWrites, file.WriteAt)
+	},
+	"file_open": func() int {
+		for range fileCalls {
+			check(must(os.Open("/etc/passwd")).Close() == nil)
+		}
+		return fileCalls
+	},
+	"file_stat": func() int {
+		for range fileCalls {
+			check(must(os.Stat("/etc/passwd")).Mode().IsRegular() && must(file.Stat()).Size() == fileSize)
+		}
+		return fileCalls
+	},
+	"file_sync": func() int {
+		return atBlocks(syncs, func(data []byte, at int64) (int, error) {
+			return must(file.WriteAt(data, at)), file.Sync()
+		})
+	},
+	"ready": func() int {
+		near, far := unixPair()
+		go tradeWhenReady(far, false)
+		return tradeWhenReady(near, true)
+	},
 	"send_file": func() int {
 		near, far := tcpPair()
 		done := drain(far)
@@ -251,6 +298,7 @@ func main() {
 		os.Exit(2)
 	}
 	setUp()
+	check(os.Args[1] != "file_sync" || file.Sync() == nil)
 	start := time.Now()
 	count := workloads[os.Args[1]]()
 	fmt.Printf("%s %.2f ns\n", os.Args[1], float64(time.Since(start))/float64(count))

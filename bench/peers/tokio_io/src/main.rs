@@ -1,10 +1,10 @@
 //! The workloads of bench/io.c, on Tokio's single-threaded runtime.
-use std::io::{IoSlice, Result};
+use std::io::{IoSlice, Read, Result, Write};
 use std::os::unix::fs::FileExt;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{unix::AsyncFd, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Interest};
 use tokio::net::{TcpListener, TcpStream, UdpSocket, UnixStream};
 use tokio::signal::unix::{signal, SignalKind};
 use tokio::task::spawn_blocking;
@@ -12,6 +12,7 @@ use tokio::task::spawn_blocking;
 const TRIPS: usize = 50000;
 const MESSAGE: usize = 64;
 const CALLS: usize = 30000;
+const FILE_CALLS: usize = 20000;
 
 async fn unix() -> Result<usize> {
     let (mut near, mut far) = UnixStream::pair()?;
@@ -27,6 +28,25 @@ async fn unix() -> Result<usize> {
         assert_eq!(near.read(&mut data).await?, MESSAGE);
     }
     Ok(TRIPS)
+}
+
+async fn trade_when_ready(socket: std::os::unix::net::UnixStream, is_first: bool) -> Result<usize> {
+    socket.set_nonblocking(true)?;
+    let (watched, mut data) = (AsyncFd::with_interest(socket, Interest::READABLE)?, [0; 4096]);
+    for _ in 0..TRIPS {
+        assert!(!is_first || watched.get_ref().write(&data[..MESSAGE])? == MESSAGE);
+        let mut readiness = watched.readable().await?;
+        assert_eq!(watched.get_ref().read(&mut data)?, MESSAGE);
+        readiness.clear_ready();
+        assert!(is_first || watched.get_ref().write(&data[..MESSAGE])? == MESSAGE);
+    }
+    Ok(TRIPS)
+}
+
+async fn ready() -> Result<usize> {
+    let (near, far) = std::os::unix::net::UnixStream::pair()?;
+    tokio::spawn(trade_when_ready(far, false));
+    trade_when_ready(near, true).await
 }
 
 async fn udp() -> Result<usize> {
@@ -101,7 +121,9 @@ fn make_file() -> Result<Arc<std::fs::File>> {
     let path = format!("/var/tmp/cawait-bench-{}", std::process::id());
     let file = std::fs::File::create_new(&path)?;
     std::fs::remove_file(&path)?;
-    file.write_all_at(&vec![0; FILE_SIZE as usize], 0)?;
+    for at in (0..FILE_SIZE).step_by(4096) {
+        file.write_all_at(&[0; 4096], at)?;
+    }
     Ok(Arc::new(file))
 }
 
@@ -117,6 +139,22 @@ async fn at_blocks(file: Arc<std::fs::File>, is_read: bool) -> Result<usize> {
         .await??;
     }
     Ok(CALLS)
+}
+
+async fn file_open() -> Result<usize> {
+    for _ in 0..FILE_CALLS {
+        tokio::fs::File::open("/etc/passwd").await?;
+    }
+    Ok(FILE_CALLS)
+}
+
+async fn file_stat(file: Arc<std::fs::File>) -> Result<usize> {
+    let file = tokio::fs::File::from_std(file.try_clone()?);
+    for _ in 0..FILE_CALLS {
+        assert!(tokio::fs::metadata("/etc/passwd").await?.is_file());
+        assert_eq!(file.metadata().await?.len(), FILE_SIZE);
+    }
+    Ok(FILE_CALLS)
 }
 
 async fn blocking() -> Result<usize> {
@@ -162,11 +200,14 @@ async fn measure(name: String) -> Result<()> {
         "read_line" => read_line().await?,
         "file_read" => at_blocks(file, true).await?,
         "file_write" => at_blocks(file, false).await?,
+        "file_open" => file_open().await?,
+        "file_stat" => file_stat(file).await?,
+        "ready" => ready().await?,
         "blocking" => blocking().await?,
         "resolve" => resolve().await?,
         "signal" => signals().await?,
         "process" => process().await?,
-        _ => panic!("workloads: those of bench/io.c, but for pipe and send_file"),
+        _ => panic!("workloads: those that bench/rows.toml names"),
     };
     println!("{name} {:.2} ns", start.elapsed().as_nanos() as f64 / count as f64);
     Ok(())
