@@ -1,8 +1,12 @@
 /* cawait/file.h: files. What cawait/io.h says of waits holds here.
  *
- * Whatever may wait for a disk runs on a helper thread. Such a call cannot be interrupted, so a
- * cancelled wait gives -ECANCELED if its call had not begun, and otherwise the call's result.
- * Destroying the coroutine blocks until the call returns. */
+ * Whatever may wait for a disk runs on a helper thread, unless the loop has no other job, timer or
+ * I/O for it to hold up. Such a call cannot be interrupted, so a cancelled wait gives -ECANCELED if
+ * its call had not begun, and otherwise the call's result. Destroying the coroutine blocks until
+ * the call returns.
+ *
+ * A write past RLIMIT_FSIZE gives -EFBIG, and no signal if the limit was set before the file's
+ * first write. */
 #ifndef CAWAIT_FILE_H
 #define CAWAIT_FILE_H
 

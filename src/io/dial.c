@@ -19,17 +19,18 @@ static int open_socket(co_io **io, const union co__sockaddr *address, int type)
     int family = address->any.sa_family;
     int error = co__io_wrap(io, socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
                             type == SOCK_STREAM ? &co__socket_kind : &co__datagram_kind);
-    if (!error && type == SOCK_STREAM && family != AF_UNIX) {
-        (*io)->is_tcp = true;
+    if (error || type != SOCK_STREAM)
+        return error;
+    (*io)->family = family == AF_UNIX ? CO__UNIX : CO__TCP;
+    if (family != AF_UNIX)
         co_io_set_option(*io, IPPROTO_TCP, TCP_NODELAY, 1); /* accepted sockets inherit it */
-    }
-    return error;
+    return 0;
 }
 
 /* The kernel cuts the backlog down to its own limit. */
 static int bind_socket(co_io *io, const union co__sockaddr *address, socklen_t size)
 {
-    if (io->is_tcp)
+    if (io->family == CO__TCP)
         co_io_set_option(io, SOL_SOCKET, SO_REUSEADDR, 1);
     if (address->any.sa_family == AF_INET6)
         co_io_set_option(io, IPPROTO_IPV6, IPV6_V6ONLY, 0);
@@ -127,7 +128,7 @@ const struct co__op_type co__udp_connect_type = DIAL_TYPE("co_udp_connect", step
 int co_listen_again(co_io **another, co_io *listener)
 {
     *another = NULL;
-    if (!listener || !listener->is_tcp)
+    if (!listener || listener->family != CO__TCP)
         return co_io_dup(another, co_io_fd(listener));
     union co__sockaddr address = {0};
     socklen_t size = sizeof address;

@@ -1,8 +1,9 @@
 /* file.c: files, which are never "ready": a read that the page cache can serve happens at once,
- * and everything else on a helper thread. */
+ * and everything else on a helper thread, unless there is nobody for it to hold up. */
 #include "io/stream.h"
 #include <cawait/file.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,7 +18,19 @@ int co__read_cached(int fd, void *buffer, size_t size, int64_t offset)
     return count > 0 ? (int)count : -EAGAIN;
 }
 
-/* On a helper thread, op->span says what to move. */
+/* A write past the process's limit on file size raises SIGXFSZ, which helpers block. */
+static int64_t ask_to_write(struct co__op *op, int (*function)(struct co__op *))
+{
+    co_io *io = op->call->io;
+    struct rlimit limit;
+    if (!io->was_written)
+        io->has_size_limit =
+            getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+    io->was_written = true;
+    return io->has_size_limit ? co__ask_helper(op, function) : co__ask_disk(op, function);
+}
+
+/* In these, op->span says what to move. */
 
 static int read_span(struct co__op *op)
 {
@@ -37,27 +50,23 @@ static int writev_span(struct co__op *op)
     return co__answer(writev(op->call->io->fd, span->data, (int)span->size));
 }
 
-static int64_t ask_for_span(struct co__op *op, int (*function)(struct co__op *), const void *data,
-                            size_t size)
-{
-    op->span = (struct co__span){(void *)data, size};
-    return co__ask_helper(op, function);
-}
-
 static int64_t read_file(struct co__op *op, void *buffer, size_t size)
 {
     int count = co__read_cached(op->call->io->fd, buffer, size, -1);
-    return count > 0 ? count : ask_for_span(op, read_span, buffer, size);
+    op->span = (struct co__span){buffer, size};
+    return count > 0 ? count : co__ask_disk(op, read_span);
 }
 
 static int64_t write_file(struct co__op *op, const void *data, size_t size)
 {
-    return ask_for_span(op, write_span, data, size);
+    op->span = (struct co__span){(void *)data, size};
+    return ask_to_write(op, write_span);
 }
 
 static int64_t writev_file(struct co__op *op, const struct iovec *pieces, size_t count)
 {
-    return ask_for_span(op, writev_span, pieces, count);
+    op->span = (struct co__span){(void *)pieces, count};
+    return ask_to_write(op, writev_span);
 }
 
 const struct co__kind co__file_kind = {
@@ -109,7 +118,7 @@ static int64_t step_at(struct co__op *op, int answer, bool is_read)
     }
     if (op->progress == op->call->size)
         return (int64_t)op->progress;
-    return co__ask_helper(op, is_read ? read_rest : write_rest);
+    return is_read ? co__ask_disk(op, read_rest) : ask_to_write(op, write_rest);
 }
 
 static int64_t step_read_at(struct co__op *op, int answer) { return step_at(op, answer, true); }
@@ -128,7 +137,7 @@ const struct co__op_type co__write_at_type = {.name = "co_write_at",
 
 static int64_t once(struct co__op *op, int answer, int (*function)(struct co__op *))
 {
-    return answer < 0 || op->asked ? answer : co__ask_helper(op, function);
+    return answer < 0 || op->asked ? answer : co__ask_disk(op, function);
 }
 
 /* O_NONBLOCK is for FIFOs and terminals. It would also make a file with a lease on it fail. */

@@ -17,6 +17,7 @@ enum state {
     IN_LINE,     /* behind another op in its lane */
     HANDED_OVER, /* has asked for something that its poller's thread has yet to start */
     IN_POLLER,
+    BLOCKING, /* its waiter's thread is making the call */
     ON_HELPER,
     ABANDONED_ON_HELPER, /* the thread that destroys its waiter is blocked on the helper */
     HELPED,              /* that thread has left the answer */
@@ -50,6 +51,11 @@ static bool has_turn(struct co__op *op)
     return op->lane >= CO__UNORDERED || op->call->io->lanes[op->lane] == &op->turn;
 }
 
+static bool is_transfer(const struct co__op *op)
+{
+    return op->asked == CO__TRANSFER || op->asked == CO__INTAKE;
+}
+
 static void post(struct co__op *op)
 {
     op->has_mail = true;
@@ -77,6 +83,28 @@ int64_t co__ask_helper(struct co__op *op, int (*function)(struct co__op *))
 {
     op->helped = function;
     return co__ask_helper_or_discard(op, call_helped, op, NULL);
+}
+
+/* Is the running job all that this loop has, with no sign that another thread will send it more? */
+static bool is_alone(const co_loop *loop)
+{
+    const struct co__context *job = co__thread.context;
+    bool is_only_job =
+        job && job->kind == CO__JOB && loop->executor.jobs == &job->member && !job->member.next;
+    bool has_timers = loop->wheel.levels || loop->fresh.next != &loop->fresh;
+    return is_only_job && !has_timers && !loop->poller->pending && !co__loop_has_ready(loop) &&
+           !loop->is_embedded && !loop->received &&
+           !__atomic_load_n(&loop->inbox, __ATOMIC_RELAXED);
+}
+
+/* An op that has parked counts as pending, so only co__io_suspend ever sees CO__BLOCKING. */
+int64_t co__ask_disk(struct co__op *op, int (*function)(struct co__op *))
+{
+    if (op->is_remote || !is_alone(co__thread.loop))
+        return co__ask_helper(op, function);
+    op->asked = CO__BLOCKING;
+    op->helped = function;
+    return CO__ASKED;
 }
 
 static int refuse(struct co__op *op, int error)
@@ -124,7 +152,7 @@ static inline int start_request(struct co__op *op)
  * its serial because the edge that it is waiting for may pass before the mail arrives. */
 static int hand_over(struct co__op *op)
 {
-    int answer = op->asked == CO__TRANSFER ? co__request_try(&op->request) : CO__PENDING;
+    int answer = is_transfer(op) ? co__request_try(&op->request) : CO__PENDING;
     if (answer != CO__PENDING)
         return answer;
     if (op->asked == CO__READINESS)
@@ -141,8 +169,12 @@ static inline int issue(struct co__op *op)
         return refuse(op, op->reason);
     if (co__unlikely(op->asked == CO__HELP))
         return start_work(op);
+    if (co__unlikely(op->asked == CO__BLOCKING)) {
+        op->state = BLOCKING;
+        return CO__PENDING;
+    }
     /* Otherwise a job with a very short timeout could be stopped before the kernel every time. */
-    if (op->asked == CO__TRANSFER && co__unlikely(op->call->io->was_stopped)) {
+    if (is_transfer(op) && co__unlikely(op->call->io->was_stopped)) {
         op->call->io->was_stopped = false;
         int answer = co__request_try(&op->request);
         if (answer != CO__PENDING)
@@ -151,11 +183,22 @@ static inline int issue(struct co__op *op)
     return co__likely(op->poller->thread == &co__thread) ? start_request(op) : hand_over(op);
 }
 
+static int take_in(struct co__op *op, int answer)
+{
+    op->asked = CO__READINESS;
+    if (answer < 0 && (answer == op->reason || answer == -ENOMEM))
+        return answer;
+    op->call->io->kind->take_in(op->call->io, op->request.data, answer);
+    return 0;
+}
+
 /* Steps the op until it parks, or, giving true, finishes. */
 static inline bool advance(struct co__op *op, int answer)
 {
     struct co__io_call *call = op->call;
     do {
+        if (co__unlikely(op->asked == CO__INTAKE))
+            answer = take_in(op, answer);
         int64_t result = call->type->step(op, answer);
         if (result != CO__ASKED) {
             call->result = (ssize_t)result;
@@ -195,7 +238,7 @@ static int withdraw(struct co__op *op)
     const struct co__op_type *type = op->call->type;
     if (op->forks != co__forks)
         return op->reason;
-    if (op->asked == CO__TRANSFER)
+    if (is_transfer(op))
         op->call->io->was_stopped = true;
     int answer =
         type->withdraw ? type->withdraw(op) : co__poller_withdraw(op->poller, &op->request);
@@ -236,7 +279,7 @@ static void on_mail(struct co__mail *mail)
 
 static void tell(struct co__op *op)
 {
-    if (op->state == FINISHED || op->state == RESERVED)
+    if (op->state == FINISHED || op->state == RESERVED || op->state == BLOCKING)
         return;
     if (is_ours(op))
         settle(op);
@@ -408,6 +451,34 @@ static bool refuse_call(struct co__io_call *call, co_handle waiter, int error)
     return true;
 }
 
+/* Any other result would invite the waiter to go on using a co_io that is about to be freed. */
+static void tell_of_close(struct co__op *op)
+{
+    if (op->state != FINISHED || op->reason == -ECANCELED)
+        return;
+    if (op->call->type->undo)
+        op->call->type->undo(op);
+    op->call->result = -EBADF;
+}
+
+/* Makes the calls that the op asks of this thread. Called and returns inside the guard. */
+__attribute__((noinline)) static co_guard_pass block(struct co__op *op, co_guard *guard,
+                                                     co_guard_pass pass)
+{
+    while (op->state == BLOCKING) {
+        co_guard_leave(guard, pass);
+        int answer;
+        do
+            answer = op->helped(op);
+        while (answer == -EINTR);
+        pass = co_guard_enter(guard);
+        advance(op, answer);
+    }
+    if (op->call->io && op->call->io->is_closed)
+        tell_of_close(op);
+    return pass;
+}
+
 bool co__io_suspend(struct co__io_call *call, co_handle waiter)
 {
     int error = call->op ? 0 : new_op(call, &call->op);
@@ -424,7 +495,11 @@ bool co__io_suspend(struct co__io_call *call, co_handle waiter)
     op->state = IN_LINE;
     op->call = call;
     op->waiter = waiter;
-    if (!(has_turn(op) || op->reason) || !advance(op, op->reason)) {
+    if (has_turn(op) || op->reason)
+        advance(op, op->reason);
+    if (co__unlikely(op->state == BLOCKING))
+        pass = block(op, guard, pass);
+    if (op->state != FINISHED) {
         if (!op->is_remote)
             op->poller->pending++;
         leave(io, guard, pass);
@@ -441,16 +516,6 @@ bool co__io_suspend(struct co__io_call *call, co_handle waiter)
     free_op(op, call->type);
     call->op = NULL;
     return false;
-}
-
-/* Any other result would invite the waiter to go on using a co_io that is about to be freed. */
-static void tell_of_close(struct co__op *op)
-{
-    if (op->state != FINISHED || op->reason == -ECANCELED)
-        return;
-    if (op->call->type->undo)
-        op->call->type->undo(op);
-    op->call->result = -EBADF;
 }
 
 void co__io_release(struct co__io_call *call)

@@ -16,7 +16,8 @@
 /* A co_io's queues. In the first two only the oldest op is at work. */
 enum co__lane { CO__READING, CO__WRITING, CO__UNORDERED, CO__LANES, CO__NO_IO = CO__LANES };
 
-enum co__asked { CO__NOTHING, CO__READINESS, CO__TRANSFER, CO__HELP };
+/* An intake is a receive for a kind's own use, which the step sees as readiness. */
+enum co__asked { CO__NOTHING, CO__READINESS, CO__INTAKE, CO__TRANSFER, CO__HELP, CO__BLOCKING };
 
 struct co__op;
 
@@ -95,8 +96,12 @@ static inline int64_t co__ask_poll(struct co__op *op, int fd, uint64_t serial, i
  */
 int64_t co__ask_helper(struct co__op *op, int (*function)(struct co__op *));
 
-/* The same for function(argument), which need not be waited for. The answer is 0; or an error, and
- * then discard(argument) is called once the function is not running. */
+/* The same for a call that is usually quick, but may wait for a disk. If this thread has nothing
+ * else to do, it makes the call itself, outside the guard, and with its own signal mask. */
+int64_t co__ask_disk(struct co__op *op, int (*function)(struct co__op *));
+
+/* co__ask_helper for function(argument), which need not be waited for. The answer is 0; or an
+ * error, and then discard(argument) is called once the function is not running. */
 int64_t co__ask_helper_or_discard(struct co__op *op, void (*function)(void *), void *argument,
                                   void (*discard)(void *));
 

@@ -53,7 +53,7 @@ static int64_t fill(struct co__op *op, co_reader *reader, int answer)
         return -ENOMEM;
     int64_t count =
         co__read_step(op, answer, reader->buffer + reader->end, reader->capacity - reader->end);
-    if (is_empty && op->asked == CO__READINESS)
+    if (is_empty && (op->asked == CO__READINESS || op->asked == CO__INTAKE))
         co_reader_free(reader);
     return count;
 }

@@ -5,35 +5,35 @@
 
 /* Streams */
 
-static int64_t ask_transfer(struct co__op *op, enum co__verb verb, const void *data, size_t size)
-{
-    const co_io *io = op->call->io;
-    op->asked = CO__TRANSFER;
-    op->request.verb = (uint8_t)verb;
-    op->request.fd = io->fd;
-    op->request.serial = io->serial;
-    op->request.is_tcp = io->is_tcp;
-    op->request.data = (void *)data;
-    op->request.size = (unsigned)size;
-    return CO__ASKED;
-}
-
 static int64_t read_socket(struct co__op *op, void *buffer, size_t size)
 {
     return co__unlikely(op->call->io->is_listener) ? -ENOTCONN
-                                                   : ask_transfer(op, CO__RECV, buffer, size);
+                                                   : co__ask_transfer(op, CO__RECV, buffer, size);
 }
 
 static int64_t write_socket(struct co__op *op, const void *data, size_t size)
 {
-    return ask_transfer(op, CO__SEND, data, size);
+    return co__ask_transfer(op, CO__SEND, data, size);
 }
 
-static int64_t writev_socket(struct co__op *op, const struct iovec *pieces, size_t count)
+static int64_t send_pieces(struct co__op *op, const struct iovec *pieces, size_t count)
 {
     struct msghdr message = {.msg_iov = (struct iovec *)pieces, .msg_iovlen = count};
     ssize_t sent = sendmsg(op->call->io->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
     return co__count_or_ask(op, sent, POLLOUT);
+}
+
+/* Copying a few small pieces together costs less than the kernel spends on each one. */
+static int64_t writev_socket(struct co__op *op, const struct iovec *pieces, size_t count)
+{
+    char whole[2048];
+    size_t size = 0;
+    for (size_t i = 0; i < count && size <= sizeof whole; i++)
+        size += co__at_most(pieces[i].iov_len, CO__MOST_BYTES);
+    if (size > sizeof whole)
+        return send_pieces(op, pieces, count);
+    co__join_pieces(whole, size, pieces, count);
+    return co__count_or_ask(op, co__send(op->call->io->fd, whole, size), POLLOUT);
 }
 
 static int64_t shut_down_socket(struct co__op *op)
@@ -66,7 +66,7 @@ static int64_t read_datagram(struct co__op *op, void *buffer, size_t size)
 
 static int64_t write_datagram(struct co__op *op, const void *data, size_t size)
 {
-    return writev_socket(op, &(struct iovec){(void *)data, size}, 1);
+    return co__count_or_ask(op, co__send(op->call->io->fd, data, size), POLLOUT);
 }
 
 const struct co__kind co__datagram_kind = {.read = read_datagram,
@@ -148,7 +148,7 @@ static int take_connection(co_io *listener, co_io **out)
     co_io *io = co__io_new(listener->kind);
     if (!io)
         return -ENOMEM;
-    io->is_tcp = listener->is_tcp;
+    io->family = listener->family;
     io->fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (io->fd < 0) {
         int error = -errno;

@@ -106,7 +106,10 @@ int co_socket_pair(co_io **first, co_io **second)
     int fds[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, fds) != 0)
         fds[0] = fds[1] = -1;
-    return wrap_pair(first, second, fds, &co__socket_kind);
+    int error = wrap_pair(first, second, fds, &co__socket_kind);
+    if (!error)
+        (*first)->family = (*second)->family = CO__UNIX;
+    return error;
 }
 
 int co_io_fd(const co_io *io) { return io ? io->fd : -EBADF; }
@@ -262,6 +265,18 @@ static int64_t step_write(struct co__op *op, int answer)
 
 const struct co__op_type co__write_type = {
     .name = "co_write", .lane = CO__WRITING, .size = sizeof(struct co__op), .step = step_write};
+
+size_t co__join_pieces(char *buffer, size_t capacity, const struct iovec *pieces, size_t count)
+{
+    size_t size = 0;
+    for (const struct iovec *piece = pieces; piece < pieces + count && size < capacity; piece++) {
+        size_t part = co__at_most(piece->iov_len, capacity - size);
+        if (part)
+            memcpy(buffer + size, piece->iov_base, part);
+        size += part;
+    }
+    return size;
+}
 
 struct writev_op {
     struct co__op op;

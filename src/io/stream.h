@@ -16,6 +16,8 @@ struct co__kind {
     /* The rest are optional. */
     int64_t (*writev)(struct co__op *op, const struct iovec *pieces, size_t count);
     int64_t (*flush)(struct co__op *op); /* sends what `write` has counted but still holds */
+    /* Is given the result of an intake, and with it `block`, from malloc, if count > 0. */
+    void (*take_in)(co_io *io, char *block, int count);
     int64_t (*shutdown)(struct co__op *op);
     void (*close)(co_io *io); /* just before the descriptor is closed */
     bool takes_sendfile, has_messages;
@@ -43,13 +45,16 @@ struct co_io {
     uint64_t serial;
     int fd;
     unsigned holds; /* keep the descriptor open after co_close */
-    bool is_closed, is_tcp;
+    uint8_t family;
+    bool is_closed;
     bool is_blocking; /* the descriptor came from elsewhere, and may lack O_NONBLOCK */
     bool is_listener;
     bool was_stopped : 1;    /* a wait has been withdrawn, perhaps before the kernel saw it */
     bool raises_sigpipe : 1; /* the kernel has refused to write without */
     bool has_lost_bytes : 1; /* there was no memory for a leftover, so reading must not go on */
-    bool is_exhausted : 1;   /* the last accept ran out of descriptors or memory */
+    bool was_written : 1;    /* a file, for which the next is known */
+    bool has_size_limit : 1;
+    bool is_exhausted : 1; /* the last accept ran out of descriptors or memory */
 };
 
 /* With no descriptor yet, so that running out of memory cannot lose one. Null without memory. */
@@ -81,6 +86,27 @@ int64_t co__io_take_leftover(co_io *io, void *buffer, size_t size);
 static inline int64_t co__ask_ready(struct co__op *op, int events)
 {
     return co__ask_poll(op, op->call->io->fd, op->call->io->serial, events);
+}
+
+static inline int64_t co__ask_transfer(struct co__op *op, enum co__verb verb, const void *data,
+                                       size_t size)
+{
+    const co_io *io = op->call->io;
+    op->asked = CO__TRANSFER;
+    op->request.verb = (uint8_t)verb;
+    op->request.fd = io->fd;
+    op->request.serial = io->serial;
+    op->request.family = io->family;
+    op->request.data = (void *)data;
+    op->request.size = (unsigned)size;
+    return CO__ASKED;
+}
+
+static inline int64_t co__ask_intake(struct co__op *op, size_t size)
+{
+    co__ask_transfer(op, CO__RECV, NULL, size);
+    op->asked = CO__INTAKE;
+    return CO__ASKED;
 }
 
 static inline bool co__is_ready(int fd, int events)
@@ -149,6 +175,10 @@ static inline int64_t co__flush_step(struct co__op *op, int answer)
         return CO__ASKED;
     return (int64_t)op->progress;
 }
+
+/* Copies the pieces' first bytes to `buffer`, until it is full, and gives the count. */
+CO_API size_t co__join_pieces(char *buffer, size_t capacity, const struct iovec *pieces,
+                              size_t count);
 
 /* write(2), writev(2) and sendfile(2) have no MSG_NOSIGNAL. Between these two calls, SIGPIPE is
  * kept from this thread; the second passes `count` and errno on. */

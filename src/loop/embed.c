@@ -38,6 +38,7 @@ bool co_loop_step(void)
     if (co__thread.dispatching)
         co__fatal("co_loop_step inside a job");
     co_loop *loop = co__loop_current();
+    loop->is_embedded = true;
     co__loop_step(loop);
     return co_loop_timeout_ns() >= 0 || co_executor_has_jobs(&loop->executor) ||
            (loop->poller && loop->poller->pending);

@@ -4,7 +4,7 @@
  * that. Any other is registered afresh for each wait, so nothing depends on what its number meant
  * before. An event carries the number of its registration, and one from an older file is dropped.
  */
-#include "loop/poller.h"
+#include "loop/epoll.h"
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
@@ -22,7 +22,7 @@ enum { UNUSUAL = POLLRDHUP | POLLPRI | POLLERR | POLLHUP };
 
 #define DOORBELL UINT64_MAX
 
-struct watch {
+struct co__watch {
     struct co__links *requests;
     uint64_t serial;
     uint32_t registration;
@@ -31,15 +31,10 @@ struct watch {
     bool unusual;
 };
 
-struct epoll {
-    struct co__poller poller;
-    int fd;
-    bool coarse;           /* there is no epoll_pwait2 */
-    struct watch *watches; /* by descriptor */
-    size_t capacity;
-};
-
-static struct epoll *state_of(struct co__poller *poller) { return (struct epoll *)poller; }
+static struct co__epoll_state *state_of(struct co__poller *poller)
+{
+    return (struct co__epoll_state *)poller;
+}
 
 static struct co__request *request_of(struct co__links *links)
 {
@@ -48,12 +43,12 @@ static struct co__request *request_of(struct co__links *links)
 
 static int open_epoll(struct co__poller *poller)
 {
-    struct epoll *self = state_of(poller);
+    struct co__epoll_state *self = state_of(poller);
     self->fd = epoll_create1(EPOLL_CLOEXEC);
     if (self->fd < 0)
         return -errno;
     struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.u64 = DOORBELL};
-    if (poller->doorbell < 0 || epoll_ctl(self->fd, EPOLL_CTL_ADD, poller->doorbell, &event) == 0)
+    if (epoll_ctl(self->fd, EPOLL_CTL_ADD, poller->doorbell, &event) == 0)
         return 0;
     int error = -errno;
     close(self->fd);
@@ -67,10 +62,10 @@ static void close_epoll(struct co__poller *poller)
 }
 
 /* calloc leaves the pages of unused numbers untouched. */
-static bool make_room(struct epoll *self, size_t fd)
+static bool make_room(struct co__epoll_state *self, size_t fd)
 {
     size_t capacity = 2 * fd + 64;
-    struct watch *watches = calloc(capacity, sizeof *watches);
+    struct co__watch *watches = calloc(capacity, sizeof *watches);
     if (!watches)
         return false;
     if (self->watches)
@@ -88,7 +83,8 @@ static uint16_t events_of(const struct co__request *request)
     return request->verb == CO__RECV ? POLLIN | POLLRDHUP | POLLPRI : POLLOUT;
 }
 
-static int control(struct epoll *self, int fd, struct epoll_event *event, bool is_likely_there)
+static int control(struct co__epoll_state *self, int fd, struct epoll_event *event,
+                   bool is_likely_there)
 {
     if (epoll_ctl(self->fd, is_likely_there ? EPOLL_CTL_MOD : EPOLL_CTL_ADD, fd, event) == 0)
         return 0;
@@ -99,9 +95,9 @@ static int control(struct epoll *self, int fd, struct epoll_event *event, bool i
 }
 
 /* The kernel then reports whatever holds already. */
-static int enrol(struct epoll *self, const struct co__request *request)
+static int enrol(struct co__epoll_state *self, const struct co__request *request)
 {
-    struct watch old = {0};
+    struct co__watch old = {0};
     if ((size_t)request->fd < self->capacity)
         old = self->watches[request->fd];
     bool is_same_file = request->serial && request->serial == old.serial;
@@ -119,37 +115,53 @@ static int enrol(struct epoll *self, const struct co__request *request)
         return error;
     if ((size_t)request->fd >= self->capacity && !make_room(self, (size_t)request->fd))
         return -ENOMEM;
-    self->watches[request->fd] = (struct watch){.requests = old.requests,
-                                                .serial = request->serial,
-                                                .registration = old.registration + 1,
-                                                .interest = interest};
+    self->watches[request->fd] = (struct co__watch){.requests = old.requests,
+                                                    .serial = request->serial,
+                                                    .registration = old.registration + 1,
+                                                    .interest = interest};
     return 0;
 }
 
 /* Null unless the file is registered for all that the request needs. */
-static struct watch *known_watch(struct epoll *self, const struct co__request *request)
+static struct co__watch *known_watch(struct co__epoll_state *self,
+                                     const struct co__request *request)
 {
     if ((size_t)request->fd >= self->capacity)
         return NULL;
-    struct watch *watch = &self->watches[request->fd];
+    struct co__watch *watch = &self->watches[request->fd];
     bool is_known = request->serial && watch->serial == request->serial &&
                     !(events_of(request) & ~watch->interest);
     return is_known ? watch : NULL;
 }
 
-CO__INLINE int try_transfer(struct watch *watch, struct co__request *request)
+/* A read of a Unix socket also stops short where descriptors or credentials are attached, and then
+ * recvmsg says that it had no room for them. */
+static int receive_unix(struct co__watch *watch, struct co__request *request)
 {
+    struct msghdr message = {.msg_iov = &(struct iovec){request->data, request->size},
+                             .msg_iovlen = 1};
+    int answer = co__transferred(recvmsg(request->fd, &message, MSG_DONTWAIT));
+    watch->drained = !(message.msg_flags & MSG_CTRUNC) && !watch->unusual && answer > 0 &&
+                     (unsigned)answer < request->size;
+    return answer;
+}
+
+CO__INLINE int try_transfer(struct co__watch *watch, struct co__request *request)
+{
+    if (co__unlikely(request->family == CO__UNIX) && watch && request->verb == CO__RECV &&
+        request->data)
+        return receive_unix(watch, request);
     int answer = co__request_try(request);
     if (watch && request->verb == CO__RECV)
-        watch->drained =
-            request->is_tcp && !watch->unusual && answer > 0 && (unsigned)answer < request->size;
+        watch->drained = request->family == CO__TCP && !watch->unusual && answer > 0 &&
+                         (unsigned)answer < request->size;
     return answer;
 }
 
 static int start(struct co__poller *poller, struct co__request *request)
 {
-    struct epoll *self = state_of(poller);
-    struct watch *watch = known_watch(self, request);
+    struct co__epoll_state *self = state_of(poller);
+    struct co__watch *watch = known_watch(self, request);
     if (request->verb == CO__SEND || (request->verb == CO__RECV && !(watch && watch->drained))) {
         int answer = try_transfer(watch, request);
         if (answer != CO__PENDING)
@@ -166,7 +178,7 @@ static int start(struct co__poller *poller, struct co__request *request)
     return CO__PENDING;
 }
 
-static void finish(struct epoll *self, struct co__request *request, int answer)
+static void finish(struct co__epoll_state *self, struct co__request *request, int answer)
 {
     co__links_remove(&self->watches[request->fd].requests, &request->links);
     co__poller_answer(&self->poller, request, answer);
@@ -177,12 +189,28 @@ static void withdraw(struct co__poller *poller, struct co__request *request)
     finish(state_of(poller), request, -ECANCELED);
 }
 
-static void notice(struct epoll *self, const struct epoll_event *event)
+struct co__links *co__epoll_hand_over(struct co__poller *poller)
+{
+    struct co__epoll_state *self = state_of(poller);
+    struct co__links *requests = NULL;
+    for (size_t fd = 0; fd < self->capacity; fd++) {
+        struct co__watch *watch = &self->watches[fd];
+        if (!watch->interest && !watch->requests)
+            continue;
+        for (struct co__links *links; (links = co__links_take(&watch->requests));)
+            co__links_append(&requests, links);
+        epoll_ctl(self->fd, EPOLL_CTL_DEL, (int)fd, NULL);
+        *watch = (struct co__watch){.registration = watch->registration + 1};
+    }
+    return requests;
+}
+
+static void notice(struct co__epoll_state *self, const struct epoll_event *event)
 {
     uint32_t fd = (uint32_t)event->data.u64;
     if (fd >= self->capacity || self->watches[fd].registration != event->data.u64 >> 32)
         return;
-    struct watch *watch = &self->watches[fd];
+    struct co__watch *watch = &self->watches[fd];
     watch->unusual |= (event->events & UNUSUAL) != 0;
     if (event->events & (POLLIN | UNUSUAL))
         watch->drained = false;
@@ -200,7 +228,7 @@ static void notice(struct epoll *self, const struct epoll_event *event)
 }
 
 /* epoll_pwait2 needs Linux 5.11; qemu-user lacks it, and old seccomp profiles forbid it. */
-static int collect(struct epoll *self, struct epoll_event *events, int64_t timeout_ns)
+static int collect(struct co__epoll_state *self, struct epoll_event *events, int64_t timeout_ns)
 {
     if (timeout_ns <= 0)
         return epoll_wait(self->fd, events, BATCH, timeout_ns ? -1 : 0);
@@ -235,7 +263,7 @@ static int descriptor(struct co__poller *poller) { return state_of(poller)->fd; 
 
 const struct co__backend co__epoll = {
     .name = "epoll",
-    .size = sizeof(struct epoll),
+    .size = sizeof(struct co__epoll_state),
     .open = open_epoll,
     .start = start,
     .withdraw = withdraw,

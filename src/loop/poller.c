@@ -13,12 +13,13 @@ static const struct co__backend *const backends[] = {
     &co__epoll,
 };
 
-static int open_backend(const struct co__backend *backend, struct co__poller **out)
+static int open_backend(const struct co__backend *backend, bool is_forced, struct co__poller **out)
 {
     struct co__poller *poller = calloc(1, backend->size);
     if (!poller)
         return -ENOMEM;
     poller->backend = backend;
+    poller->is_forced = is_forced;
     poller->thread = &co__thread;
     poller->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     int error = poller->doorbell < 0 ? -errno : backend->open(poller);
@@ -47,7 +48,7 @@ int co__poller_open(struct co__poller **poller)
     int error = -ENOSYS;
     for (size_t i = 0; error && i < sizeof backends / sizeof(void *); i++)
         if (!wanted || strcmp(wanted, backends[i]->name) == 0)
-            error = open_backend(backends[i], poller);
+            error = open_backend(backends[i], wanted, poller);
     if (wanted && error && error != -ENOMEM && error != -EMFILE && error != -ENFILE)
         co__fatal("CAWAIT_BACKEND names no back end that works here; unset it, or try 'epoll'");
     return error;
@@ -116,8 +117,6 @@ void co__poller_flush(struct co__poller *poller)
 {
     if (has_news(poller))
         co__poller_wake(poller);
-    if (poller->backend->flush)
-        poller->backend->flush(poller);
 }
 
 int co__poller_withdraw(struct co__poller *poller, struct co__request *request)

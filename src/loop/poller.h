@@ -26,6 +26,9 @@ enum co__verb {
     CO__SEND  /* send on a stream socket, perhaps of only a part */
 };
 
+/* For these kinds of stream socket, a short read can show that there was no more. */
+enum co__family { CO__OTHER_FAMILY, CO__TCP, CO__UNIX };
+
 struct co__request {
     struct co__links links; /* the poller's */
     void (*done)(struct co__request *, int answer);
@@ -41,7 +44,7 @@ struct co__request {
     uint8_t stage;
     uint16_t events;
     uint8_t verb;
-    bool is_tcp; /* so a short read means that there was no more */
+    uint8_t family;
 };
 
 /* A call that another thread asks for. */
@@ -58,6 +61,7 @@ struct co__poller {
     struct co__links *answered; /* requests whose `done` is yet to be called */
     int doorbell;               /* an eventfd that the back end watches for edges; never read */
     bool rung;                  /* set by the back end */
+    bool is_forced;             /* CAWAIT_BACKEND named the back end */
     bool batches; /* set by the back end while a send is cheaper as a request than at once */
     co_guard guard;
     struct co__links *mail;
@@ -72,7 +76,6 @@ struct co__backend {
     /* Sees to it that a pending request is answered now, with -ECANCELED if it has done nothing. */
     void (*withdraw)(struct co__poller *, struct co__request *);
     void (*wait)(struct co__poller *, int64_t timeout_ns);
-    void (*flush)(struct co__poller *); /* may be null */
     int (*descriptor)(struct co__poller *);
     /* Changes nothing that the parent of a fork can see. */
     void (*close)(struct co__poller *);
@@ -100,8 +103,8 @@ void co__poller_poll(struct co__poller *poller, int64_t timeout_ns);
 /* From any thread: ends the poll in progress, or else the next. */
 void co__poller_wake(struct co__poller *poller);
 
-/* For sleeping in another loop: a descriptor that is readable when a poll has work to do, or a
- * negative errno value. Flush before each sleep. */
+/* For sleeping in another loop: a descriptor that is readable when a poll has work to do.
+ * Flush before each sleep. */
 int co__poller_fd(struct co__poller *poller);
 void co__poller_flush(struct co__poller *poller);
 

@@ -4,9 +4,16 @@
  * the kernel about 3% of an echo, but they read ahead into buffers that belong to one thread, which
  * a slow reader could exhaust and a socket could not take along to another.
  *
+ * The ring is built on an epoll back end, its annex, which takes three kinds of request:
+ * - All of them until several are answered in one turn, unless io_uring was asked for by name. With
+ *   nothing to batch, arming a request in the ring each time costs more than a standing watch.
+ * - All of them once another loop is watching. The kernel tells of a ring's deferred work only
+ *   through an eventfd, and puts that off, or drops it, when the cause is an eventfd too.
+ * - A wait for room in a socket whose peer has half closed: a ring's poll always reports POLLRDHUP.
+ *
  * The kernel runs completions only while we are inside it (IORING_SETUP_DEFER_TASKRUN, Linux 6.1).
  * Older kernels refuse that flag, and get epoll. */
-#include "loop/poller.h"
+#include "loop/epoll.h"
 #include "loop/threads.h"
 
 #ifdef CO_HAVE_URING
@@ -14,14 +21,14 @@
 #include <errno.h>
 #include <liburing.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 enum { SUBMISSIONS = 256, COMPLETIONS = 2048, NS_PER_S = 1000000000 };
 
 /* With fewer completions in a turn, a send through the ring would just cost another turn. */
 enum { WORTH_A_BATCH = 4 };
+
+/* This many answers in one turn end the quiet start. */
+enum { WORTH_A_RING = 8 };
 
 /* What an entry carries in place of a request. */
 enum { IGNORED, DOORBELL, ANNEX };
@@ -32,15 +39,17 @@ enum stage {
     IN_ANNEX
 };
 
+enum mode { BUSY, QUIET, EMBEDDED }; /* only the first uses the ring */
+
 struct uring {
-    struct co__poller poller;
+    union {
+        struct co__poller poller;
+        struct co__epoll_state annex;
+    };
     struct io_uring ring;
-    /* A ring's poll always reports POLLRDHUP, so it cannot wait for room in a socket whose peer has
-     * half closed. Such a request moves to this epoll poller. It is made up front, since there may
-     * be no descriptor left by then. */
-    struct co__poller *annex;
+    size_t in_ring; /* requests */
+    enum mode mode;
     bool hears_doorbell, hears_annex;
-    int notifier; /* an eventfd for another loop to watch, or -1 */
 };
 
 static struct uring *state_of(struct co__poller *poller) { return (struct uring *)poller; }
@@ -91,7 +100,6 @@ static int open_ring(struct uring *self)
     if (error)
         return error;
     co__note_acquire(&ring_memory);
-    self->notifier = -1;
     /* A sandbox may allow making a ring and forbid entering it. */
     listen_for_doorbell(self);
     int submitted = io_uring_submit(&self->ring);
@@ -102,28 +110,17 @@ static int open_ring(struct uring *self)
 
 static int open_uring(struct co__poller *poller)
 {
-    struct uring *self = state_of(poller);
-    self->annex = calloc(1, co__epoll.size);
-    if (!self->annex)
-        return -ENOMEM;
-    self->annex->backend = &co__epoll;
-    self->annex->doorbell = -1;
-    int error = co__epoll.open(self->annex);
-    if (!error && (error = open_ring(self)))
-        co__epoll.close(self->annex);
-    if (error)
-        free(self->annex);
+    state_of(poller)->mode = poller->is_forced ? BUSY : QUIET;
+    int error = co__epoll.open(poller);
+    if (!error && (error = open_ring(state_of(poller))))
+        co__epoll.close(poller);
     return error;
 }
 
 static void close_uring(struct co__poller *poller)
 {
-    struct uring *self = state_of(poller);
-    close_ring(self);
-    if (self->notifier >= 0)
-        close(self->notifier);
-    co__epoll.close(self->annex);
-    free(self->annex);
+    close_ring(state_of(poller));
+    co__epoll.close(poller);
 }
 
 static inline void track(struct uring *self, struct io_uring_sqe *entry,
@@ -132,6 +129,7 @@ static inline void track(struct uring *self, struct io_uring_sqe *entry,
     io_uring_sqe_set_data(entry, request);
     request->slot = self->ring.sq.sqe_tail - 1;
     request->stage = (uint8_t)stage;
+    self->in_ring++;
 }
 
 static int events_of(const struct co__request *request)
@@ -149,11 +147,19 @@ static int start_poll(struct uring *self, struct co__request *request)
     return CO__PENDING;
 }
 
+static int start_in_annex(struct uring *self, struct co__request *request)
+{
+    request->stage = IN_ANNEX;
+    return co__epoll.start(&self->poller, request);
+}
+
 /* A receive with no buffer yet polls, and takes one when there is something to put in it. A send
  * does its own polling too, which keeps the kernel from handing it to a worker thread. */
 static int start(struct co__poller *poller, struct co__request *request)
 {
     struct uring *self = state_of(poller);
+    if (self->mode != BUSY)
+        return start_in_annex(self, request);
     if (request->verb == CO__POLL || !request->data)
         return start_poll(self, request);
     struct io_uring_sqe *entry = next_entry(self);
@@ -170,10 +176,10 @@ static int start(struct co__poller *poller, struct co__request *request)
 
 static void listen_to_annex(struct uring *self)
 {
-    if (self->hears_annex)
+    if (self->hears_annex || self->mode != BUSY)
         return;
     struct io_uring_sqe *entry = next_entry(self);
-    io_uring_prep_poll_add(entry, co__poller_fd(self->annex), POLLIN);
+    io_uring_prep_poll_add(entry, self->annex.fd, POLLIN);
     entry->user_data = ANNEX;
     self->hears_annex = true;
 }
@@ -182,16 +188,13 @@ static void listen_to_annex(struct uring *self)
 static int move_to_annex(struct uring *self, struct co__request *request)
 {
     listen_to_annex(self);
-    request->stage = IN_ANNEX;
     request->serial = 0;
-    return co__poller_start(self->annex, request);
+    return start_in_annex(self, request);
 }
 
 static void collect_annex(struct uring *self)
 {
-    co__epoll.wait(self->annex, 0);
-    for (struct co__links *links; (links = co__links_take(&self->annex->answered));)
-        co__links_append(&self->poller.answered, links);
+    co__epoll.wait(&self->poller, 0);
     self->hears_annex = false;
     listen_to_annex(self);
 }
@@ -213,7 +216,11 @@ static int follow_up(struct uring *self, struct co__request *request, int result
 static inline void complete(struct uring *self, struct co__request *request, int result,
                             bool is_withdrawn)
 {
-    if (request->stage == POLLING ? result >= 0 : co__unlikely(result == -EAGAIN))
+    self->in_ring--;
+    bool is_over = request->stage == POLLING ? result < 0 : co__likely(result != -EAGAIN);
+    if (co__unlikely(self->mode == EMBEDDED) && (!is_over || result == -ECANCELED))
+        result = move_to_annex(self, request);
+    else if (!is_over)
         result = is_withdrawn ? -ECANCELED : follow_up(self, request, result);
     if (result != CO__PENDING)
         co__poller_answer(&self->poller, request, result);
@@ -255,13 +262,14 @@ static void withdraw(struct co__poller *poller, struct co__request *request)
 {
     struct uring *self = state_of(poller);
     if (request->stage == IN_ANNEX) {
-        co__poller_answer(poller, request, co__poller_withdraw(self->annex, request));
+        co__epoll.withdraw(poller, request);
         return;
     }
     struct io_uring_sqe *entry = unsubmitted(self, request);
     if (entry) {
         io_uring_prep_nop(entry);
         entry->user_data = IGNORED;
+        self->in_ring--;
         co__poller_answer(poller, request, -ECANCELED);
         return;
     }
@@ -289,44 +297,51 @@ static void enter(struct io_uring *ring, int64_t timeout_ns)
     }
 }
 
+static bool is_worth_a_ring(struct co__links *answered)
+{
+    int count = 0;
+    for (struct co__links *links = answered; links; links = co__links_after(answered, links))
+        count++;
+    return count >= WORTH_A_RING;
+}
+
+static void wait_in_annex(struct uring *self, int64_t timeout_ns)
+{
+    co__epoll.wait(&self->poller, timeout_ns);
+    if (self->mode != QUIET || !is_worth_a_ring(self->poller.answered))
+        return;
+    self->mode = BUSY;
+    struct co__links *requests = co__epoll_hand_over(&self->poller);
+    for (struct co__links *links; (links = co__links_take(&requests));)
+        start(&self->poller, co__holder(links, struct co__request, links));
+}
+
 static void wait_uring(struct co__poller *poller, int64_t timeout_ns)
 {
     struct uring *self = state_of(poller);
-    eventfd_t count;
-    if (co__unlikely(self->notifier >= 0))
-        eventfd_read(self->notifier, &count);
+    if (self->mode != BUSY) {
+        wait_in_annex(self, timeout_ns);
+        return;
+    }
     listen_for_doorbell(self);
     enter(&self->ring, timeout_ns);
     poller->batches = collect(self, NULL) >= WORTH_A_BATCH;
 }
 
-/* The kernel may leave part of its work for the next entry, and does not signal that again. */
-static void flush(struct co__poller *poller)
-{
-    struct uring *self = state_of(poller);
-    listen_for_doorbell(self);
-    enter(&self->ring, 0);
-    unsigned flags = IO_URING_READ_ONCE(*self->ring.sq.kflags);
-    if (self->notifier >= 0 &&
-        (io_uring_cq_ready(&self->ring) || flags & (IORING_SQ_TASKRUN | IORING_SQ_CQ_OVERFLOW)))
-        eventfd_write(self->notifier, 1);
-}
-
-/* Deferred work does not wake those who poll the ring itself, but it does signal an eventfd. */
+/* Each request that is cancelled here moves to the annex. */
 static int descriptor(struct co__poller *poller)
 {
     struct uring *self = state_of(poller);
-    if (self->notifier >= 0)
-        return self->notifier;
-    int notifier = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (notifier < 0)
-        return -errno;
-    int error = io_uring_register_eventfd(&self->ring, notifier);
-    if (error) {
-        close(notifier);
-        return error;
+    self->mode = EMBEDDED;
+    poller->batches = false;
+    while (self->in_ring) {
+        struct io_uring_sqe *entry = next_entry(self);
+        io_uring_prep_cancel(entry, NULL, IORING_ASYNC_CANCEL_ANY);
+        entry->user_data = IGNORED;
+        check(io_uring_submit_and_get_events(&self->ring));
+        collect(self, NULL);
     }
-    return self->notifier = notifier;
+    return self->annex.fd;
 }
 
 const struct co__backend co__uring = {
@@ -336,7 +351,6 @@ const struct co__backend co__uring = {
     .start = start,
     .withdraw = withdraw,
     .wait = wait_uring,
-    .flush = flush,
     .descriptor = descriptor,
     .close = close_uring,
 };

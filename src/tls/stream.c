@@ -1,8 +1,11 @@
 /* stream.c: a TLS connection as a kind of co_io.
  *
  * OpenSSL wants a write that would block to be repeated with the same bytes, which a cancelled wait
- * cannot promise. So its writes never block: a record is made only when the socket polls as
- * writable, and whatever the socket then does not take is held here until it does. */
+ * cannot promise. So its writes never block: records are made only when the socket is known to have
+ * room, and whatever the socket then does not take is held here until it does.
+ *
+ * Once established, it receives through the loop, as a plain socket does, and OpenSSL reads from
+ * the block that has arrived. */
 #include "io/stream.h"
 #include <cawait/tls.h>
 #include <openssl/err.h>
@@ -11,18 +14,25 @@
 #include <string.h>
 #include <sys/socket.h>
 
-enum { RECORD = SSL3_RT_MAX_PLAIN_LENGTH };
+enum { RECORD = SSL3_RT_MAX_PLAIN_LENGTH, BATCH = 4 * RECORD /* shares one system call */ };
+
+/* More than TLS adds to a batch, and than the kernel charges a socket for one small send. */
+enum { OVERHEAD = 1024 };
 
 /* Under the guard of its co_io. */
 struct session {
     SSL *ssl;
     int fd;
     char *held;
-    size_t held_size;
+    size_t held_size, held_capacity;
+    size_t room; /* the socket takes at least this much more */
+    char *block;
+    size_t block_start, block_end;
     int error; /* for good, in both directions */
     int send_error, receive_error;
     const char *complaint;
     bool is_established;
+    bool must_receive; /* for itself, though it is established */
 };
 
 static struct session *session_of(const struct co__op *op) { return op->call->io->state; }
@@ -51,31 +61,72 @@ static bool send_held(struct session *self)
     if (!self->held_size) {
         free(self->held);
         self->held = NULL;
+        self->held_capacity = 0;
     }
     return !self->held;
+}
+
+static bool make_room_to_hold(struct session *self, size_t size)
+{
+    if (size <= self->held_capacity - self->held_size)
+        return true;
+    char *held = realloc(self->held, self->held_size + size);
+    if (!held)
+        return false;
+    self->held = held;
+    self->held_capacity = self->held_size + size;
+    return true;
 }
 
 static int write_socket(BIO *bio, const char *data, int size)
 {
     struct session *self = BIO_get_data(bio);
     size_t sent = self->held ? 0 : send_some(self, data, (size_t)size), rest = (size_t)size - sent;
-    char *held = rest ? realloc(self->held, self->held_size + rest) : NULL;
-    if (held) {
-        memcpy(held + self->held_size, data + sent, rest);
-        self->held = held;
-        self->held_size += rest;
-    } else if (rest) {
+    self->room -= co__at_most((size_t)size + (self->held ? 0 : OVERHEAD), self->room);
+    if (!make_room_to_hold(self, rest)) {
         self->send_error = -ENOMEM;
+    } else if (rest) {
+        memcpy(self->held + self->held_size, data + sent, rest);
+        self->held_size += rest;
     }
     return size;
+}
+
+static void take_in(co_io *io, char *block, int count)
+{
+    struct session *self = io->state;
+    if (count <= 0) {
+        self->receive_error = count ? count : -ECONNABORTED;
+        return;
+    }
+    self->block = block;
+    self->block_start = 0;
+    self->block_end = (size_t)count;
+}
+
+static int read_block(struct session *self, char *buffer, size_t size)
+{
+    size_t count = co__at_most(size, self->block_end - self->block_start);
+    memcpy(buffer, self->block + self->block_start, count);
+    self->block_start += count;
+    if (self->block_start == self->block_end) {
+        free(self->block);
+        self->block = NULL;
+    }
+    return (int)count;
 }
 
 static int read_socket(BIO *bio, char *buffer, int size)
 {
     struct session *self = BIO_get_data(bio);
-    ssize_t count = recv(self->fd, buffer, (size_t)size, MSG_DONTWAIT);
     BIO_clear_retry_flags(bio);
-    if (count < 0 && errno == EAGAIN)
+    if (self->block)
+        return read_block(self, buffer, (size_t)size);
+    if (self->receive_error)
+        return -1;
+    bool receives = self->must_receive || !self->is_established;
+    ssize_t count = receives ? recv(self->fd, buffer, (size_t)size, MSG_DONTWAIT) : -1;
+    if (count < 0 && (!receives || errno == EAGAIN))
         BIO_set_retry_read(bio);
     else if (count <= 0)
         self->receive_error = count ? -errno : -ECONNABORTED;
@@ -148,20 +199,73 @@ static int check_usable(const struct session *self)
     return self->is_established ? 0 : -ENOTCONN;
 }
 
+/* Has anything arrived that a read has yet to look at? */
+static bool has_input(const struct session *self)
+{
+    return self->block || self->receive_error || SSL_has_pending(self->ssl) ||
+           SSL_get_shutdown(self->ssl) & SSL_RECEIVED_SHUTDOWN;
+}
+
+/* A session that holds bytes back has to wait for both directions, so it receives for itself. */
+static int64_t read_record(struct co__op *op, char *buffer, size_t size)
+{
+    struct session *self = session_of(op);
+    self->must_receive = self->held;
+    int count;
+    do /* a program may have turned off SSL_MODE_AUTO_RETRY */
+        count = SSL_read(self->ssl, buffer, (int)size);
+    while (count <= 0 && self->block && SSL_get_error(self->ssl, count) == SSL_ERROR_WANT_READ);
+    self->must_receive = false;
+    return count > 0 ? count : wait_or_fail(op, count);
+}
+
+/* An error or the end comes again on the next call, so what was read before it is given first. */
 static int64_t read_tls(struct co__op *op, void *buffer, size_t size)
 {
     struct session *self = session_of(op);
-    int error = check_usable(self);
-    if (error)
-        return error;
-    clear_errors();
-    int count = SSL_read(self->ssl, buffer, (int)size);
-    return count > 0 ? count : wait_or_fail(op, count);
+    int64_t count = check_usable(self);
+    if (count)
+        return count;
+    count = CO__ASKED;
+    size_t total = 0;
+    if (self->held || has_input(self)) {
+        clear_errors();
+        do
+            count = read_record(op, (char *)buffer + total, size - total);
+        while (count > 0 && (total += (size_t)count) < size && self->block);
+    }
+    if (total) {
+        op->asked = CO__NOTHING;
+        return (int64_t)total;
+    }
+    if (count != CO__ASKED || self->held)
+        return count;
+    return co__ask_intake(op, (size > RECORD ? BATCH : RECORD) + OVERHEAD);
 }
 
 static int64_t flush_tls(struct co__op *op)
 {
     return send_held(session_of(op)) ? session_of(op)->send_error : co__ask_ready(op, POLLOUT);
+}
+
+/* A socket that polls as writable has at least a third of its send buffer free. */
+static bool find_room(struct session *self, size_t size)
+{
+    if (self->room >= size + OVERHEAD)
+        return true;
+    if (!co__is_ready(self->fd, POLLOUT))
+        return false;
+    int buffer_size = 0;
+    getsockopt(self->fd, SOL_SOCKET, SO_SNDBUF, &buffer_size, &(socklen_t){sizeof buffer_size});
+    self->room = (size_t)buffer_size / 4;
+    return true;
+}
+
+/* Gives how much to write now. Records gather behind `held`, so that starts a batch. */
+static size_t begin_batch(struct session *self, size_t size)
+{
+    size = co__at_most(size, self->room / RECORD * RECORD);
+    return size > RECORD && make_room_to_hold(self, size + OVERHEAD) ? size : RECORD;
 }
 
 static int64_t write_tls(struct co__op *op, const void *data, size_t size)
@@ -172,10 +276,12 @@ static int64_t write_tls(struct co__op *op, const void *data, size_t size)
         return error;
     if (SSL_get_shutdown(self->ssl) & SSL_SENT_SHUTDOWN)
         return -EPIPE;
-    if (!co__is_ready(self->fd, POLLOUT))
+    size = co__at_most(size, BATCH);
+    if (!find_room(self, size))
         return co__ask_ready(op, POLLOUT);
     clear_errors();
-    int count = SSL_write(self->ssl, data, (int)co__at_most(size, RECORD));
+    int count = SSL_write(self->ssl, data, (int)co__at_most(size, begin_batch(self, size)));
+    send_held(self);
     if (count <= 0)
         return fail(self);
     return self->send_error ? self->send_error : count;
@@ -187,13 +293,7 @@ static int64_t writev_tls(struct co__op *op, const struct iovec *pieces, size_t 
     if (pieces->iov_len >= RECORD)
         return write_tls(op, pieces->iov_base, pieces->iov_len);
     char record[RECORD];
-    size_t size = 0;
-    for (const struct iovec *piece = pieces; piece < pieces + count && size < RECORD; piece++) {
-        size_t part = co__at_most(piece->iov_len, RECORD - size);
-        if (part)
-            memcpy(record + size, piece->iov_base, part);
-        size += part;
-    }
+    size_t size = co__join_pieces(record, sizeof record, pieces, count);
     return size ? write_tls(op, record, size) : 0;
 }
 
@@ -221,12 +321,14 @@ static void close_tls(co_io *io)
     struct session *self = io->state;
     if (!check_usable(self)) {
         say_goodbye(self);
+        self->must_receive = true;
         SSL_peek(self->ssl, &(char){0}, 1);
         ERR_clear_error();
     }
     send_held(self);
     SSL_free(self->ssl);
     free(self->held);
+    free(self->block);
     free(self);
 }
 
@@ -234,6 +336,7 @@ static const struct co__kind tls_kind = {.read = read_tls,
                                          .write = write_tls,
                                          .writev = writev_tls,
                                          .flush = flush_tls,
+                                         .take_in = take_in,
                                          .shutdown = shut_down_tls,
                                          .close = close_tls};
 

@@ -7,8 +7,8 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 cawait_add_test(io BACKENDS
     SOURCES fixture.c streams.c reader.c net.c names.c files.c foreign.c processes.c ${native_only}
-            threads.c
-    LINK -Wl,--wrap=getaddrinfo,--wrap=freeaddrinfo)
+            threads.c modes.c
+    LINK -Wl,--wrap=getaddrinfo,--wrap=freeaddrinfo,--wrap=fsync)
 cawait_add_test(sweep BACKENDS SOURCES fixture.c disturb.c sweep.c LINK ${fail_allocations})
 
 if(TARGET cawait-tls)

@@ -1,5 +1,8 @@
 /* files.c: files, and sending them. */
 #include "fixture.h"
+#include <pthread.h>
+#include <signal.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 CO_TEST(a_file_is_written_synced_and_read_back)
@@ -42,6 +45,84 @@ CO_TEST(a_full_disk_is_an_error)
     CO_CHECK_EQ(co_await co_write(full, "x", 1), -ENOSPC);
     CO_CHECK_EQ(co_await co_write_at(full, "x", 1, 0), -ENOSPC);
     co_close(full);
+}
+
+CO_TEST(a_write_past_the_size_limit_is_an_error_and_no_signal)
+{
+    co_io *file = new_file(0);
+    struct rlimit before;
+    signal(SIGXFSZ, SIG_DFL);
+    CO_CHECK_EQ(getrlimit(RLIMIT_FSIZE, &before), 0);
+    CO_CHECK_EQ(setrlimit(RLIMIT_FSIZE, &(struct rlimit){MEBIBYTE, before.rlim_max}), 0);
+    CO_CHECK_EQ(co_await co_write_at(file, "xy", 2, MEBIBYTE - 1), 1);
+    CO_CHECK_EQ(co_await co_write_at(file, "x", 1, MEBIBYTE), -EFBIG);
+    CO_CHECK_EQ(setrlimit(RLIMIT_FSIZE, &before), 0);
+    co_close(file);
+}
+
+/* The disk: fsync says which thread called it, and then does whatever the test asks. */
+static pthread_t syncing_thread;
+static void (*during_sync)(void);
+
+int __real_fsync(int fd);
+int __wrap_fsync(int fd);
+int __wrap_fsync(int fd)
+{
+    syncing_thread = pthread_self();
+    if (during_sync)
+        during_sync();
+    return __real_fsync(fd);
+}
+
+static co_task(bool) is_synced_elsewhere(co_io *file)
+{
+    CO_CHECK_EQ(co_await co_file_sync(file), 0);
+    co_return !pthread_equal(syncing_thread, pthread_self());
+}
+
+CO_PLAIN_TEST(a_loop_waits_for_the_disk_only_when_that_holds_nobody_up)
+{
+    co_io *file = new_file(0);
+    CO_CHECK(!co_wait(is_synced_elsewhere(file)));
+    CO_CHECK(co_wait(co_timeout(co_seconds(1000), is_synced_elsewhere(file))));
+
+    co_event event = {0};
+    co_job(int) other = co_spawn(co_event_wait(&event));
+    CO_CHECK(co_wait(is_synced_elsewhere(file))); /* first it is ready, and then it waits */
+    CO_CHECK(co_wait(is_synced_elsewhere(file)));
+    co_event_set(&event);
+    CO_CHECK_EQ(co_wait(other), 0);
+    CO_CHECK(!co_wait(is_synced_elsewhere(file)));
+
+    co_job(bool) guest = co_spawn(is_synced_elsewhere(file));
+    co_loop_step();
+    CO_CHECK(co_wait(guest));
+    co_close(file);
+}
+
+static co_io *doomed;
+
+static void *close_doomed(void *unused)
+{
+    co_close(doomed);
+    return unused;
+}
+
+static void close_from_another_thread(void)
+{
+    pthread_t thread;
+    CO_CHECK(!pthread_create(&thread, NULL, close_doomed, NULL) && !pthread_join(thread, NULL));
+}
+
+CO_PLAIN_TEST(a_file_can_be_closed_while_a_loop_waits_for_its_disk)
+{
+    CO_CHECK(co_io_backend());
+    int before = count_descriptors();
+    doomed = new_file(0);
+    during_sync = close_from_another_thread;
+    CO_CHECK_EQ(co_wait(co_file_sync(doomed)), -EBADF);
+    during_sync = NULL;
+    CO_CHECK_EQ(count_descriptors(), before);
 }
 
 CO_TEST(a_fifo_waits_for_its_writer_in_read_and_not_in_open)

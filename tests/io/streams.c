@@ -194,6 +194,35 @@ CO_TEST(bytes_behind_an_urgent_mark_are_read)
     close_pair(ends);
 }
 
+static void send_with_descriptor(co_io *io, char byte)
+{
+    union {
+        struct cmsghdr header;
+        char room[CMSG_SPACE(sizeof(int))];
+    } control = {.header = {.cmsg_len = CMSG_LEN(sizeof(int)),
+                            .cmsg_level = SOL_SOCKET,
+                            .cmsg_type = SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&control.header), &(int){STDERR_FILENO}, sizeof(int));
+    struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    CO_CHECK_EQ(sendmsg(co_io_fd(io), &message, 0), 1);
+}
+
+CO_TEST(bytes_behind_a_passed_descriptor_are_read)
+{
+    pair ends = co_await make_pair(UNIX_SOCKET);
+    char text[8];
+    co_job(ssize_t) reader = co_spawn(co_read(ends.far, text, sizeof text));
+    co_await let_them_park();
+    send_with_descriptor(ends.near, 'a');
+    CO_CHECK_EQ(write(co_io_fd(ends.near), "bc", 2), 2);
+    CO_CHECK_EQ(co_await reader, 1);
+    CO_CHECK_EQ(co_await co_read(ends.far, text, sizeof text), 2);
+    close_pair(ends);
+}
+
 CO_TEST(closing_fails_every_waiter_and_the_next_socket_hears_nothing_old)
 {
     pair old = co_await make_pair(UNIX_SOCKET);

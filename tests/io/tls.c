@@ -125,6 +125,30 @@ CO_TEST(both_directions_flow_at_once_and_end_apart)
     }
 }
 
+CO_TEST(all_that_a_cancelled_write_counted_arrives_though_the_writer_closes)
+{
+    configure_once();
+    char *bytes = new_pattern(4 * MEBIBYTE);
+    for (int round = 0; round < 4; round++) {
+        pair ends = co_await make_pair(round % 2 ? TCP : UNIX_SOCKET);
+        CO_CHECK_EQ(co_await shake_hands(ends, "localhost"), 0);
+        CO_CHECK_EQ(co_io_set_option(ends.near, SOL_SOCKET, SO_SNDBUF, 200000), 0);
+        size_t piece = round < 2 ? 100 : 100000, sent = 0, received = 0;
+        ssize_t count;
+        do {
+            count = co_await co_timeout(co_ms(1), co_write(ends.near, bytes + sent, piece));
+            sent += count > 0 ? (size_t)count : 0;
+        } while (count == (ssize_t)piece && sent < 3 * MEBIBYTE);
+        co_close(ends.near);
+        char buffer[50000];
+        for (; (count = co_await co_read(ends.far, buffer, sizeof buffer)) > 0; received += count)
+            check_pattern(buffer, received, count);
+        CO_CHECK_EQ(received, sent);
+        co_close(ends.far);
+    }
+    free(bytes);
+}
+
 CO_TEST(a_stream_that_is_cut_short_is_an_error)
 {
     pair ends = co_await make_tls_pair(0);
