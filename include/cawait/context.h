@@ -1,5 +1,5 @@
 /* cawait/context.h: what follows a chain of coroutines wherever it runs: its executor, its
- * cancellation and its job-locals. Not for users; it is public because inline calls read it.
+ * cancellation and its job-locals. Only co_cancelled is for users; inline calls read the rest.
  *
  * Contexts form a tree, down which cancellation flows. A job has one, and each co_timeout,
  * co_shield and co_scope nests another in it. A context has a fixed home. If that is a loop, the

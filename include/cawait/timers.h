@@ -17,7 +17,7 @@ typedef struct co_sleep_wait {
 CO_API co_task(int) co__sleep_as_task(const void *wait);
 
 /* Waits for at least `duration`. With none, it still lets the other jobs run.
- * Returns: 0 or -ECANCELED. */
+ * Returns: 0 or -ECANCELED. Away from a loop, -EAGAIN if the timers' thread cannot start. */
 CO__INLINE co_sleep_wait co_sleep(co_duration duration)
 {
     co_sleep_wait wait = {co__sleep_as_task, duration.ns, {NULL, NULL, 0, {NULL}, false, false, 0}};
@@ -84,7 +84,7 @@ typedef struct co_tick_wait {
 CO_API co_task(int) co__tick_as_task(const void *wait);
 
 /* Waits for the next tick. Ticks that were missed count as one, which is due at once.
- * Returns: 0 or -ECANCELED.
+ * Returns: as co_sleep.
  * Cancel:  safe. The tick is still to come. */
 CO__INLINE co_tick_wait co_tick(co_interval *interval)
 {

@@ -192,6 +192,8 @@ void co__chain_disown(co_handle leaf, struct co__context *owner);
 
 /* Gives a new job or guest its parent's job-locals. False when out of memory. */
 bool co__locals_inherit(struct co__context *child, struct co__context *parent);
+/* Undoes what a job has done to its locals and priority since it had them from `parent`. */
+void co__locals_restore(struct co__context *job, const struct co__context *parent);
 void co__locals_release(struct co__locals *locals);
 const char *co__context_name(const struct co__context *context);
 

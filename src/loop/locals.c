@@ -59,6 +59,19 @@ bool co__locals_inherit(struct co__context *child, struct co__context *parent)
     return true;
 }
 
+void co__locals_restore(struct co__context *job, const struct co__context *parent)
+{
+    struct co__locals *own = locals_of(job), *inherited = locals_of(parent);
+    if (job->priority != parent->priority)
+        job->priority = parent->priority;
+    if (!own || own == inherited)
+        return;
+    if (inherited)
+        __atomic_add_fetch(&inherited->references, 1, __ATOMIC_RELAXED);
+    job->extras->locals = inherited;
+    co__locals_release(own);
+}
+
 static void note_locals(struct co__context *context)
 {
     for (;; context = context->up.parent) {

@@ -133,6 +133,12 @@ static inline bool co__loop_has_ready(const co_loop *loop)
     return loop->executor.ready.head || loop->urgent.head || loop->background.head;
 }
 
+static inline void co__loop_observe(co_loop *loop, co_handle next)
+{
+    if (co__unlikely(loop->observe))
+        loop->observe(loop, next);
+}
+
 static inline bool co__loop_is_dead(const co_loop *loop)
 {
     return __atomic_load_n(&loop->is_dead, __ATOMIC_ACQUIRE);

@@ -72,8 +72,7 @@ __attribute__((noinline)) static unsigned run_chosen(co_loop *loop, const uint8_
             return quota;
         if (!(frame = co__loop_choose(loop)))
             break;
-        if (loop->observe)
-            loop->observe(loop, frame);
+        co__loop_observe(loop, frame);
         co__is_tracing() ? co__dispatch_traced(frame) : co__dispatch(frame);
     }
     return 0;
@@ -88,8 +87,7 @@ static void run_jobs(co_loop *loop, const uint8_t *done)
         loop->choosy = true;
     for (unsigned quota = loop->quota; quota;)
         quota = loop->choosy ? run_chosen(loop, done, quota) : run_in_order(loop, done, quota);
-    if (loop->observe)
-        loop->observe(loop, NULL);
+    co__loop_observe(loop, NULL);
     loop->stack_base = outer_base;
     co__dispatch_end(caller);
 }
@@ -234,13 +232,19 @@ int64_t co__loop_timeout(co_loop *loop)
     return deadline >= CO__NEVER - 1 || loop->is_virtual ? -1 : deadline - now;
 }
 
+/* A program may wait for co_forever() until it is killed, but a test does not. */
+static bool sleeps_on_purpose(co_loop *loop)
+{
+    return !loop->is_virtual && co__wheel_next(&loop->wheel) != CO__NEVER;
+}
+
 /* False if nothing could ever end the wait. */
 static bool idle(co_loop *loop)
 {
     int64_t timeout = co__loop_timeout(loop);
     if (timeout == 0 && co__loop_has_ready(loop) && must_poll(loop))
         co__poller_poll(loop->poller, 0); /* or a stream of due timers would starve the sockets */
-    else if (timeout < 0 && !must_poll(loop) && co__wheel_next(&loop->wheel) == CO__NEVER)
+    else if (timeout < 0 && !must_poll(loop) && !sleeps_on_purpose(loop))
         return wait_for_other_threads(loop);
     else if (timeout)
         sleep_for(loop, timeout);

@@ -56,15 +56,38 @@ static size_t take_next(struct gather *gather)
     return __atomic_fetch_add(&gather->next, 1, __ATOMIC_RELAXED);
 }
 
+static co_handle run_branches(co_handle frame);
+
+static const struct co__type runner_type = {.step = run_branches,
+                                            .size = sizeof(struct co__runner),
+                                            .align = _Alignof(struct co__runner),
+                                            .name = "(a branch)"};
+
+/* Each branch must begin as a new job would, whatever the last did to this one. Gives its index. If
+ * the last ended on another executor or thread, a new runner takes over and there is none. */
+static size_t move_on(struct gather *gather)
+{
+    struct co__context *job = co__thread.context, *scope = &gather->crew.scope.group.context;
+    size_t index = take_next(gather);
+    if (index >= gather->count)
+        return index;
+    if (co__unlikely(job->traits | scope->traits))
+        co__locals_restore(job, scope);
+    if (co__likely(job->executor == job->home && co__thread.root_context == &job->home->root))
+        return index;
+    co__crew_add_runner(&gather->crew, &runner_type, index);
+    return gather->count;
+}
+
 static co_handle run_branches(co_handle frame)
 {
     struct co__runner *runner = (struct co__runner *)frame;
     struct gather *gather = (struct gather *)runner->crew;
     if (frame->point == 1) {
         take_result(gather, runner->index, frame->wait.child);
-        runner->index = take_next(gather);
+        runner->index = move_on(gather);
     }
-    for (; runner->index < gather->count; runner->index = take_next(gather)) {
+    for (; runner->index < gather->count; runner->index = move_on(gather)) {
         co_handle branch = gather->branches[runner->index];
         gather->branches[runner->index] = NULL;
         co_handle event = co__enter(branch);
@@ -90,10 +113,6 @@ static size_t destroy_branches(struct gather *gather)
 
 CO__INLINE void start_branches(struct gather *gather)
 {
-    static const struct co__type runner_type = {.step = run_branches,
-                                                .size = sizeof(struct co__runner),
-                                                .align = _Alignof(struct co__runner),
-                                                .name = "(a branch)"};
     co_scope_state *scope = &gather->crew.scope;
     size_t runners = gather->runners;
     bool needs_no_runner = !gather->first && !gather->values && runners == gather->count &&
@@ -199,43 +218,4 @@ co_task(int) co__gather(bool first, const void *tasks, size_t count, size_t limi
     if (count > INT_MAX)
         co__fatal("co_all_of and co_first_of take at most INT_MAX tasks");
     return make(&types[first], first, tasks, count, limit, values, size, align);
-}
-
-struct into {
-    struct co__frame frame;
-    co_handle task;
-    void *place;
-    size_t size, align;
-};
-
-static co_handle step_into(co_handle frame)
-{
-    struct into *self = (struct into *)frame;
-    co_handle event = frame->point == 0 ? co__enter(self->task) : NULL;
-    if (self->task->status == CO__DONE)
-        return co__finish_as(frame, self->task, self->place, self->size, self->align);
-    co__await_child(frame, 1, self->task);
-    return event;
-}
-
-static co_handle unwind_into(co_handle frame)
-{
-    if (frame->point == 0)
-        co__drop_argument(((struct into *)frame)->task);
-    return NULL;
-}
-
-void *co__into(void *place, co_handle task, size_t size, size_t align)
-{
-    static const struct co__type type = {.step = step_into,
-                                         .unwind = unwind_into,
-                                         .size = sizeof(struct into),
-                                         .align = _Alignof(struct into),
-                                         .name = "co_into"};
-    struct into *self = co__frame_alloc(type.size, type.align);
-    if (!self)
-        return co__no_frame_for(task);
-    *self = (struct into){.task = task, .place = place, .size = size, .align = align};
-    co__frame_init(&self->frame, &type, CO__NEW);
-    return self;
 }

@@ -22,7 +22,9 @@ static void run_as_job(co_loop *loop, co_handle task)
     co__link_insert(&loop->executor.jobs, &job.context.member);
     struct co__caller caller = co__dispatch_begin();
     task->flags = CO__QUEUED;
+    co__loop_observe(loop, task);
     co__is_tracing() ? co__dispatch_traced(task) : co__dispatch(task);
+    co__loop_observe(loop, NULL);
     co__dispatch_end(caller);
     if (!job.context.finished)
         run_loop(loop, &job.context.finished);

@@ -29,6 +29,13 @@ static void observe(co_loop *loop, co_handle next)
     co__let_go(held);
 }
 
+/* The job that starts the watchdog is running already. */
+static void observe_caller(co_loop *loop)
+{
+    static const struct co__type type = {.name = NULL};
+    observe(loop, &(struct co__frame){.type = &type, .context = co__context_current()});
+}
+
 static void look(struct watchdog *dog)
 {
     char name[CO__TEXT_SIZE];
@@ -88,5 +95,7 @@ int co_watchdog(co_duration limit, void (*report)(const char *name, void *contex
     loop->observer = dog;
     loop->observe = observe;
     loop->choosy = true;
+    if (co__thread.dispatching && co__loop_here())
+        observe_caller(loop);
     return 0;
 }

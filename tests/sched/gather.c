@@ -117,3 +117,31 @@ CO_TRACKED_TEST(a_branch_may_have_begun_or_finished_already)
     CO_CHECK_EQ(co_await co_all(begun, finished, mark('e')), 0);
     CO_CHECK_STR(trail, "abcde");
 }
+
+static const char key;
+
+static co_task(void) check_and_disturb(void *value, co_executor *home, co_pool *elsewhere)
+{
+    CO_CHECK(co_local_get(&key) == value && !co_name());
+    CO_CHECK_EQ(co_get_priority(), CO_NORMAL);
+    CO_CHECK(co_current_executor() == home);
+    CO_CHECK_EQ(co_local_set(&key, home) | co_set_name("branch"), 0);
+    co_set_priority(CO_URGENT);
+    if (elsewhere)
+        CO_CHECK_EQ(co_await co_move_to(elsewhere), 0);
+}
+
+CO_TEST(under_a_limit_each_branch_starts_as_a_new_job_would)
+{
+    co_pool *pool = co_pool_new(1);
+    co_executor *here = co_current_executor();
+    for (int round = 0; round < 2; round++) {
+        void *value = co_local_get(&key);
+        co_task(void) tasks[6];
+        for (int i = 0; i < 6; i++)
+            tasks[i] = check_and_disturb(value, here, i % 3 == 1 ? pool : NULL);
+        CO_CHECK_EQ(co_await co_all_of(tasks, 6, NULL, 1), 0);
+        CO_CHECK_EQ(co_local_set(&key, pool), 0);
+    }
+    co_pool_free(pool);
+}

@@ -114,6 +114,14 @@ CO_PLAIN_TEST(a_deadlock_is_reported_with_who_waits_where)
     CO_CHECK_ABORTS("job the janitor waits\n      in forgotten at ", co_run(wait_in_vain()));
 }
 
+CO_PLAIN_TEST(on_the_virtual_clock_waiting_for_ever_is_a_deadlock)
+{
+    co_test_skip_if_emulated("qemu does not show the count of threads");
+    if (SANITIZED)
+        co_test_skip("a sanitizer may have a thread of its own");
+    CO_CHECK_ABORTS("can never be woken", co_virtual_clock(), co_run(co_forever()));
+}
+
 static void deadlock_after_using_a_pool(void)
 {
     co_pool *pool = co_pool_new(1);
@@ -232,6 +240,23 @@ CO_TEST(the_watchdog_names_a_hog_while_it_still_hogs)
     CO_CHECK_EQ(co_watchdog(co_ms(5), catch_hog, &caught), 0);
     co_await co_spawn(hog(&caught));
     co_await co_ms(20);
+    CO_CHECK_EQ(co_watchdog(co_ms(0), NULL, NULL), 0);
+    CO_CHECK_EQ(caught, 1);
+}
+
+static co_task(void) watch_and_hog(atomic_int *caught)
+{
+    CO_CHECK_EQ(co_set_name("hog"), 0);
+    CO_CHECK_EQ(co_watchdog(co_ms(1), catch_hog, caught), 0);
+    co_await hog(caught);
+}
+
+CO_PLAIN_TEST(the_watchdog_names_a_first_job_that_has_never_waited)
+{
+    atomic_int caught = 0;
+    co_run(watch_and_hog(&caught));
+    caught = 0;
+    co_run(hog(&caught));
     CO_CHECK_EQ(co_watchdog(co_ms(0), NULL, NULL), 0);
     CO_CHECK_EQ(caught, 1);
 }
