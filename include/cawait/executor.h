@@ -88,7 +88,8 @@ CO__INLINE void co_wake(co_handle handle)
 {
     struct co__context *context = __atomic_load_n(&handle->context, __ATOMIC_ACQUIRE);
     if (co__wakes_here(handle, context)) {
-        co_executor *loop = context->home;
+        /* Its home, but read from here the queue need not wait for the two loads before. */
+        co_executor *loop = (co_executor *)__atomic_load_n(&co__thread.loop, __ATOMIC_RELAXED);
         if (co__likely(handle->flags == CO__WATCHED) &&
             co__likely(__atomic_load_n(&context->slot, __ATOMIC_ACQUIRE) == (uintptr_t)handle)) {
             context->slot = 0;
