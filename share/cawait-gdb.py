@@ -18,7 +18,7 @@ from gdb.unwinder import Unwinder, register_unwinder  # type: ignore[attr-define
 Value = Any  # a gdb.Value, here always a pointer
 Frame = Any  # a gdb.Frame: a call on the C stack
 
-THREAD = "co__thread_needs_cawait_frame_layout_1"
+THREAD = "co__thread_needs_cawait_frame_layout_2"
 HEADERS = "include/cawait/"
 MOST_FRAMES = 32
 
@@ -400,7 +400,7 @@ def first_off_the_stack(outermost: Value) -> Value:
 def show_backtrace(full: bool) -> None:
     selected, outermost = gdb.selected_frame(), None
     for call in calls(gdb.newest_frame()):
-        if call.name() in ("co__trampoline", "co__dispatch", "dispatch_on_loop", "co__resume"):
+        if call.name() == "co__outermost_step":
             break
         if not is_library(call):
             if not is_wrapper(call):

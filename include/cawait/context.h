@@ -149,6 +149,9 @@ CO__INLINE void co__context_init(struct co__context *context, const struct co__t
     context->up.joiner = 0;
 }
 
+/* Null in a program that links no runtime, and so has no contexts. */
+CO_API extern const struct co__runtime *co__runtime;
+
 CO_API void co__context_retire(struct co__context *context);
 
 /* Call it once the context is out of the tree, before its memory goes. */

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* Every object that depends on the layout refers to such a name, so a stale one fails to link. */
-#define CO__VERSIONED(name) co__##name##_needs_cawait_frame_layout_1
+#define CO__VERSIONED(name) co__##name##_needs_cawait_frame_layout_2
 #define co__thread CO__VERSIONED(thread)
 #define co__resume CO__VERSIONED(resume)
 #define co__destroy CO__VERSIONED(destroy)
@@ -140,6 +140,12 @@ enum {
     CO__ENOMEM = 12
 };
 
+/* A free frame. Counting here, and not in the thread, spares each allocation a store. */
+struct __attribute__((__may_alias__)) co__block {
+    struct co__block *next;
+    size_t room; /* how many more the list takes on top of this one */
+};
+
 /* Where code that has left its stack for another goes on. */
 struct co__place {
     void *sp, *pc, *fp, *bp;
@@ -164,9 +170,8 @@ struct co__thread_state {
     void *worker, *cancelling;         /* a pool's worker; the cancellation that is under way */
     int budget;                        /* what the running job may do before it gives way */
     bool dispatching;                  /* an executor is running a job on this thread */
-    bool in_hook;               /* inside the await_suspend of a wait that can be cancelled */
-    void *cached[CO__CLASSES];  /* free frames by size class, linked by their first word */
-    unsigned room[CO__CLASSES]; /* how many more each list takes */
+    bool in_hook; /* inside the await_suspend of a wait that can be cancelled */
+    struct co__block *cached[CO__CLASSES]; /* by size class */
 };
 CO_API extern CO__THREAD_LOCAL struct co__thread_state co__thread;
 
@@ -182,40 +187,44 @@ CO__INLINE bool co__has_class(size_t size, size_t align)
     return size <= (size_t)CO__GRAIN * CO__CLASSES && align <= CO__GRAIN;
 }
 
+/* The list must not be empty. */
+CO__INLINE void *co__take_cached(size_t index)
+{
+    struct co__block *block = co__thread.cached[index];
+    co__thread.cached[index] = block->next;
+    return block;
+}
+
 /* Null when out of memory. Any thread may free the block, giving the same size and alignment. */
 CO__INLINE void *co__frame_alloc(size_t size, size_t align)
 {
     size_t index = (size - 1) / CO__GRAIN;
-    void *block = co__has_class(size, align) ? co__thread.cached[index] : NULL;
-    if (co__unlikely(!block))
+    if (co__unlikely(!co__has_class(size, align) || !co__thread.cached[index]))
         return co__frame_alloc_slow(size, align);
-    void *next;
-    __builtin_memcpy(&next, block, sizeof next);
-    co__thread.cached[index] = next;
-    co__thread.room[index]++;
-    return block;
+    return co__take_cached(index);
 }
 
-CO__INLINE void co__frame_free(void *block, size_t size, size_t align)
+CO__INLINE void co__frame_free(void *frame, size_t size, size_t align)
 {
     size_t index = (size - 1) / CO__GRAIN;
-    if (co__unlikely(!co__has_class(size, align) || !co__thread.room[index])) {
-        co__frame_free_slow(block, size, align);
+    struct co__block *block = (struct co__block *)frame;
+    struct co__block *next = co__has_class(size, align) ? co__thread.cached[index] : NULL;
+    if (co__unlikely(!next || !next->room)) {
+        co__frame_free_slow(frame, size, align);
         return;
     }
-    void *next = co__thread.cached[index];
-    __builtin_memcpy(block, &next, sizeof next);
+    block->room = next->room - 1;
+    block->next = next;
     co__thread.cached[index] = block;
-    co__thread.room[index]--;
 }
 
 CO__INLINE void co__frame_init(co_handle frame, const struct co__type *type, enum co__status status)
 {
+    /* `error` to `flags` as one word. Else clang 19 zeroes `flags` together with the pointers, in
+     * stores that a load of one of those would straddle. */
+    uint64_t state = (uint64_t)status << (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 8 : 48);
     frame->type = type;
-    frame->error = 0;
-    frame->point = 0;
-    frame->status = (uint8_t)status;
-    frame->flags = 0;
+    __builtin_memcpy((char *)frame + offsetof(struct co__frame, error), &state, sizeof state);
     frame->parent = NULL;
     frame->context = NULL;
 }

@@ -4,6 +4,7 @@
 #ifndef CAWAIT_LOWERED_H
 #define CAWAIT_LOWERED_H
 
+#include "context.h"
 #include "types.h"
 
 CO_API co_handle co__enter_started(co_handle child);
@@ -40,6 +41,22 @@ CO__INLINE void co__suspend(co_handle frame, unsigned point, void *awaiter,
     frame->status = CO__SUSPENDING;
     frame->wait.awaiter = awaiter;
     frame->link.hooks = hooks;
+}
+
+/* After co__suspend, in a step that the trampoline called, for a hook that returns nothing and has
+ * no await_cancel. True: the trampoline would do no more than this, so call the hook now. */
+CO__INLINE bool co__suspends_in_place(co_handle frame)
+{
+    struct co__context *context = co__thread.context;
+    if (co__likely(context)) {
+        if (co__unlikely(!co__at_home(context)) || co__unlikely(!co__is_calm(context)))
+            return false;
+    } else if (co__runtime) {
+        return false;
+    }
+    frame->context = context;
+    frame->status = CO__SUSPENDED;
+    return true;
 }
 
 /* For a frame that is being destroyed, which another thread may be waking at the same time. */
@@ -142,8 +159,16 @@ CO__INLINE co_handle co__delegate(co_handle frame, unsigned point, co_handle seq
  * that it made if it must wait, or this mark if it threw. The rest goes through the thread. */
 #define CO__THREW ((co_handle)1)
 
-CO__INLINE void co__set_pending_leaf(co_handle leaf) { co__thread.leaf = leaf; }
 CO__INLINE co_handle co__pending_leaf(void) { return co__thread.leaf; }
+
+/* Gives `pending` for a body that must wait. Run as a step, it gives what a step does instead. */
+CO__INLINE co_handle co__stop(bool is_step, co_handle frame, co_handle leaf)
+{
+    if (is_step)
+        return leaf;
+    co__thread.leaf = leaf;
+    return frame;
+}
 
 CO__INLINE co_handle co__throw_to_caller(const struct co__thrown *thrown)
 {
@@ -161,34 +186,39 @@ CO__INLINE bool co__has_thrown(co_handle pending, struct co__thrown *thrown)
     return true;
 }
 
-/* What the step of a frameless task returns when its body gave `pending`. */
-CO__INLINE co_handle co__unfinished(co_handle frame, co_handle pending)
-{
-    if (co__unlikely(pending == CO__THREW))
-        return co__finish(frame, CO__DONE, co__thread.error, co__thread.thrown_at);
-    return co__thread.leaf;
-}
-
-/* Moves from a finished frame to its parent, if that is of the given type. */
-CO__INLINE bool co__climb(co_handle *frame, const struct co__type *type)
-{
-    co_handle parent = (*frame)->parent;
-    if (!parent || parent->type != type)
-        return false;
-    parent->status = CO__RUNNING;
-    *frame = parent;
-    return true;
-}
-
-/* Gives `pending` for a new task that is to be started by the trampoline. */
-CO__INLINE co_handle co__postpone(void *task)
+/* Gives `pending` for a new task that is yet to be started. */
+CO__INLINE co_handle co__unstarted(void *task, enum co__status status)
 {
     co_handle frame = (co_handle)task;
     struct co__thrown thrown;
     if (co__failure(frame, &thrown))
         return co__throw_to_caller(&thrown);
-    frame->status = CO__READY;
-    return co__thread.leaf = frame;
+    if (frame == CO__THREW)
+        __builtin_unreachable();
+    frame->status = (uint8_t)status;
+    return frame;
+}
+
+/* The same, leaving it for the trampoline. */
+CO__INLINE co_handle co__postpone(void *task)
+{
+    return co__thread.leaf = co__unstarted(task, CO__READY);
+}
+
+/* The point at which the frame's parent waits, if that is of the given type; else 0. */
+CO__INLINE unsigned co__point_of_parent(co_handle frame, const struct co__type *type)
+{
+    co_handle parent = frame->parent;
+    return co__likely(parent && parent->type == type) ? parent->point : 0;
+}
+
+/* Frees a finished frame, and gives its parent to go on with. */
+CO__INLINE void *co__climb(co_handle frame, size_t size, size_t align)
+{
+    co_handle parent = frame->parent;
+    co__frame_free(frame, size, align);
+    parent->status = CO__RUNNING;
+    return parent;
 }
 
 /* Gives `pending` for a task that has a frame from the start, and copies out its value. */

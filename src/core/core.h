@@ -52,9 +52,6 @@ struct co__runtime {
     void (*disown)(co_handle leaf, struct co__context *owner);
 };
 
-/* Null in a program that links no runtime. */
-extern CO_API const struct co__runtime *co__runtime;
-
 /* Where there is a C library. */
 void co__hosted_abort(const char *message);
 void *co__heap_alloc(size_t size, size_t align);

@@ -71,29 +71,43 @@ static struct pool *own_pool(void)
 
 static unsigned capacity(size_t index) { return LIST_BYTES / CO__GRAIN / (unsigned)(index + 1); }
 
-static void *refill(struct pool *pool, size_t index)
+static struct co__block *take_batch(struct pool *pool, size_t index)
 {
-    unsigned count = pool ? BATCH : 1;
+    unsigned count = BATCH;
     struct co__block *blocks = co__slab_take(index, &count);
-    if (blocks && pool) {
-        pool->spills[index] = 0;
-        co__thread.cached[index] = blocks->next;
-        co__thread.room[index] = capacity(index) - count;
-    }
+    for (struct co__block *block = blocks; block; block = block->next)
+        block->room = capacity(index) - count--;
+    pool->spills[index] = 0;
     return blocks;
 }
 
-static void spill(struct pool *pool, size_t index, struct co__block *block)
+static void *refill(struct pool *pool, size_t index)
 {
-    block->next = co__thread.cached[index];
-    if (pool && pool->spills[index] < SPILLS_IN_A_BURST) {
-        pool->spills[index]++;
-        co__thread.cached[index] = co__slab_return(index, block, capacity(index) / 2 + 1);
-        co__thread.room[index] = capacity(index) / 2;
-    } else {
-        co__thread.cached[index] = co__slab_return(index, block, UINT_MAX);
-        co__thread.room[index] = pool ? BATCH : 0;
+    if (!pool)
+        return co__slab_take(index, &(unsigned){1});
+    co__thread.cached[index] = take_batch(pool, index);
+    return co__thread.cached[index] ? co__take_cached(index) : NULL;
+}
+
+/* The list is full or empty. An empty one is filled, or a program whose frames just use it up would
+ * come here with each of them. */
+static void free_small(struct pool *pool, size_t index, struct co__block *block)
+{
+    struct co__block *rest = co__thread.cached[index];
+    if (!pool) {
+        co__slab_return(index, block, 1);
+        return;
     }
+    if (!rest) {
+        rest = take_batch(pool, index);
+    } else if (pool->spills[index] < SPILLS_IN_A_BURST) {
+        pool->spills[index]++;
+        rest = co__slab_return(index, rest, capacity(index) / 2);
+    } else {
+        rest = co__slab_return(index, rest, UINT_MAX);
+    }
+    *block = (struct co__block){rest, rest ? rest->room - 1 : BATCH};
+    co__thread.cached[index] = block;
 }
 
 static struct large_list *large_list(struct pool *pool, size_t size)
@@ -148,7 +162,7 @@ void co__pool_free(void *frame, size_t size, size_t align)
 {
     struct pool *pool = own_pool();
     if (co__has_class(size, align) && !is_checked)
-        spill(pool, (size - 1) / CO__GRAIN, frame);
+        free_small(pool, (size - 1) / CO__GRAIN, frame);
     else if (pool)
         keep_large(large_list(pool, size), frame, size, align);
     else
@@ -158,11 +172,9 @@ void co__pool_free(void *frame, size_t size, size_t align)
 void co__pool_flush(void)
 {
     struct pool *pool = co__thread.pool;
-    for (size_t i = 0; pool && i < CO__CLASSES; i++) {
+    for (size_t i = 0; pool && i < CO__CLASSES; i++)
         if (co__thread.cached[i])
             co__thread.cached[i] = co__slab_return(i, co__thread.cached[i], UINT_MAX);
-        co__thread.room[i] = 0;
-    }
     for (size_t i = 0; pool && i < LARGE_LISTS; i++)
         empty_large(&pool->large[i]);
 }

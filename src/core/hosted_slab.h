@@ -4,10 +4,6 @@
 
 #include "core/core.h"
 
-struct co__block {
-    struct co__block *next;
-};
-
 /* Gives a list of up to `*count` blocks of a size class, and their number. Null: no memory. */
 struct co__block *co__slab_take(size_t index, unsigned *count);
 

@@ -37,6 +37,9 @@ co_handle co__stand_in(co_handle frame)
     }
 }
 
+/* Apart from co__resume, so that a step which suspends in place saves fewer registers. */
+__attribute__((noinline)) static void go_on(co_handle event) { co__trampoline(co__attend(event)); }
+
 void co__resume(co_handle frame)
 {
     if (co__unlikely(!frame))
@@ -44,7 +47,11 @@ void co__resume(co_handle frame)
     struct co__context *outer_context = co__thread.context;
     uintptr_t outer_base = co__thread.stack_base;
     co__thread.stack_base = (uintptr_t)__builtin_frame_address(0);
-    co__trampoline(co__take_over(frame));
+    if (frame->parent)
+        __builtin_prefetch(frame->parent, 1); /* which runs next if this step is its last */
+    frame = co__take_over(frame);
+    if (co__likely(frame) && co__unlikely(frame = co__outermost_step(frame)))
+        go_on(frame);
     co__thread.stack_base = outer_base;
     co__thread.context = co__context_to_restore(outer_context, outer_base);
 }

@@ -1,9 +1,11 @@
 /* run.h: the trampoline, inline so that executors can run it without a call for each job.
  *
- * A step never calls the next step of another chain, and never calls await_suspend. It saves its
- * state and returns the frame that needs attention. So transfers take no stack at any optimisation
- * level, and by the time a hook can hand a coroutine to another thread, this one has let go of it
- * and of all its parents. */
+ * A step never calls the next step of another chain. It saves its state and returns the frame that
+ * needs attention. So transfers take no stack at any optimisation level, and by the time a hook can
+ * hand a coroutine to another thread, this one has let go of it and of all its parents.
+ *
+ * Only a new task may be stepped as a nested call. A task that is resumed therefore knows that it
+ * has no parent on the C stack, and may call a simple await_suspend itself. */
 #ifndef CO_CORE_RUN_H
 #define CO_CORE_RUN_H
 
@@ -19,7 +21,7 @@ CO__INLINE co_handle co__take_over(co_handle frame)
                      (frame->flags & (CO__WATCHED | CO__QUEUED))))
         frame = co__stand_in(frame);
     if (frame)
-        co__thread.context = frame->context ? frame->context : co__thread.root_context;
+        co__thread.context = co__likely(frame->context) ? frame->context : co__thread.root_context;
     return frame;
 }
 
@@ -108,11 +110,14 @@ CO__INLINE co_handle co__attend(co_handle frame)
     return NULL;
 }
 
+/* A step with no parent on the C stack. The debugger's script ends a backtrace at this name. */
+CO__INLINE co_handle co__outermost_step(co_handle frame) { return co__step(frame); }
+
 /* Steps a frame that has been taken over, and whatever follows from it. */
 CO__INLINE void co__trampoline(co_handle frame)
 {
-    for (; frame; frame = co__attend(frame->type->step(frame)))
-        frame->status = CO__RUNNING;
+    while (frame)
+        frame = co__attend(co__outermost_step(frame));
 }
 
 #endif

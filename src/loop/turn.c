@@ -35,9 +35,8 @@ CO__INLINE void dispatch_on_loop(co_handle frame)
     co__thread.budget = CO__BUDGET;
     if (co__is_simply_queued(frame)) {
         struct co__context *context = co__thread.context = frame->context;
-        frame->status = CO__RUNNING;
         frame->flags = 0;
-        if (!(frame = frame->type->step(frame)))
+        if (!(frame = co__outermost_step(frame)))
             return;
         if (frame->status == CO__DONE && co__likely(frame->parent == (co_handle)context) &&
             co__likely(ends_unseen(context))) {

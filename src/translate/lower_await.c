@@ -2,7 +2,8 @@
  *
  * A task is run as a nested call, and linked to its parent only if it does not finish. If its
  * function is in this file and needs no frame to start, it is called with no frame at all.
- * An awaiter's await_suspend is left for the trampoline, which reaches it through a small table. */
+ * An awaiter's await_suspend is left for the trampoline, which reaches it through a small table,
+ * unless it is a simple one and nothing stands between this step and the trampoline. */
 #include "translate/lowering.h"
 
 #define HEAD "&co__f->co__head"
@@ -47,12 +48,17 @@ static void put_take_result(Local *value, const char *place, const Function *cal
         put("%h(co__child);", "release");
 }
 
-static void put_wait_for_child(const Suspension *suspension, const char *leaf)
+static void put_link_child(const Suspension *suspension)
 {
     put_save(suspension, code_of("co__drop(co__child);"));
     put("%h(" HEAD ", %u, co__child);", "await_child", suspension->point);
+}
+
+static void put_wait_for_child(const Suspension *suspension, const char *leaf)
+{
     put_leave(leaf);
     put_resumption(suspension, NULL);
+    put("co__child = co__f->co__head.wait.child;");
 }
 
 static void lower_task_await(Node *node)
@@ -64,31 +70,41 @@ static void lower_task_await(Node *node)
     else
         put("co__leaf = co__entry_of(co__child)(co__child);");
     put("if (co__child->status != CO__DONE) {");
+    put_link_child(node->site->suspension);
     put_wait_for_child(node->site->suspension, "co__leaf");
-    put("co__child = co__f->co__head.wait.child; }");
+    put("}");
     put_take_result(value, value ? lvalue_of(value) : NULL, NULL);
 }
 
 static void lower_direct_await(Node *node, Symbol *callee)
 {
     Local *value = node->site->value;
+    const Suspension *suspension = node->site->suspension;
     Node *call = bare(node->a);
-    const char *name = callee->name->text;
-    const char *out = textf("co__call_%u", node->site->suspension->point);
+    const char *name = callee->name->text, *out = textf("co__call_%u", suspension->point);
+    const char *result = value ? textf("%s.co__value", out) : NULL;
+    bool recurs = is_recursion(callee);
     declare_direct_call(callee);
-    lowering.awaits_itself |= callee == lowering.function->symbol;
     put("(void)%n; struct %s__co_out %s = ", call->a, name, out);
-    say("%s__co_call", name);
-    copy_range(call, call->a->last + 1, call->last, KEEP_ALL);
+    if (recurs) {
+        put_recursive_call(call);
+    } else {
+        say("%s__co_call", name);
+        copy_range(call, call->a->last + 1, call->last, KEEP_ALL);
+    }
     put("; if (__builtin_expect(%s.co__pending != 0, 0)) { co__child = %s.co__pending;", out, out);
     put("if (co__has_thrown(co__child, &%s))", thrown_variable());
     put_rethrow();
-    put_wait_for_child(node->site->suspension, NULL);
-    put("co__child = co__f->co__head.wait.child;");
-    put_take_result(value, textf("%s.co__value", out), callee->definition);
+    put_link_child(suspension);
+    if (recurs)
+        put_descent();
+    put_wait_for_child(suspension, NULL);
+    put_take_result(value, result, callee->definition);
+    if (recurs)
+        put_arrival(suspension, result, value ? value->type : NULL);
     put("}");
     if (value)
-        put_move(lvalue_of(value), textf("%s.co__value", out), value->type);
+        put_move(lvalue_of(value), result, value->type);
 }
 
 static void put_suspend_thunk(const Awaiter *awaiter, const char *table)
@@ -160,6 +176,30 @@ static Code *on_destruction(const Awaiter *awaiter, const char *self)
                    call_of(awaiter->discard, self), call_of(awaiter->abandon, self));
 }
 
+/* A sequence is always stepped as a nested call. Debuggers follow only the trampoline's way. */
+static bool may_suspend_in_place(const Wait *wait)
+{
+    CoroutineKind kind = lowering.function->kind;
+    return lowering.options->optimize && lowering.frame->points.count <= MAX_INLINED_POINTS &&
+           kind != CO_GENERATOR && kind != CO_STREAM && !wait->is_final && !wait->awaiter->cancel &&
+           wait->awaiter->suspend->type->base->kind == TY_VOID;
+}
+
+static void put_suspension(const Wait *wait, const char *self)
+{
+    put("%h(" HEAD ", %u, %s, &%s);", "suspend", wait->suspension->point, self,
+        table_of(wait->awaiter));
+    if (wait->is_final)
+        put("co__f->co__head.status = CO__FINISHING;");
+    if (may_suspend_in_place(wait)) {
+        put("if (__builtin_expect(co__is_outermost, 1) && co__suspends_in_place(" HEAD ")) {");
+        put("%s_suspend(%s, " HEAD ");", table_of(wait->awaiter), self);
+        put_let_go();
+        put("}");
+    }
+    put_leave(HEAD);
+}
+
 void put_wait(const Wait *wait)
 {
     Awaiter *awaiter = wait->awaiter;
@@ -189,16 +229,11 @@ void put_wait(const Wait *wait)
     put_save(wait->suspension, code_of("%c;", call_of(awaiter->discard, before)));
     if (moves)
         put_move(shared_slot(awaiter), local, awaiter->type);
-    put("%h(" HEAD ", %u, %s, &%s);", "suspend", wait->suspension->point, moves ? after : before,
-        table_of(awaiter));
-    if (wait->is_final)
-        put("co__f->co__head.status = CO__FINISHING;");
-    put_leave(HEAD);
+    put_suspension(wait, moves ? after : before);
     put_resumption(wait->suspension, on_destruction(awaiter, after));
     if (awaiter->again) {
-        put("if (%c) { %h(" HEAD ", %u, %s, &%s);", call_of(awaiter->again, after), "suspend",
-            wait->suspension->point, after, table_of(awaiter));
-        put_leave(HEAD);
+        put("if (%c) {", call_of(awaiter->again, after));
+        put_suspension(wait, after);
         put("}");
     }
     put_await_resume(wait, after);

@@ -112,22 +112,14 @@ void declare_direct_call(Symbol *callee)
     divert(outer);
 }
 
-/* A recursive task's parent is usually one of its own kind, which needs no indirect call. */
 static void put_step(void)
 {
     const char *name = lowering.name;
-    put("static struct co__frame *%s__co_step(struct co__frame *co__h) { for (;;) {", name);
-    put("if (!co__h) __builtin_unreachable(); struct %s__co_frame *co__f = (void *)co__h;", name);
-    put("struct %s__co_out co__out = %s__co_body(co__f", name, name);
+    put("static struct co__frame *%s__co_step(struct co__frame *co__h) {", name);
+    put("if (!co__h) __builtin_unreachable(); return %s__co_body((void *)co__h", name);
     EACH_PARAMETER (parameter)
         put(", (%T){0}", parameter->local);
-    put("); if (co__out.co__pending) return co__unfinished(co__h, co__out.co__pending);");
-    if (lowering.function->carried->kind != TY_VOID)
-        put_move("co__f->co__value", "co__out.co__value", lowering.function->carried);
-    put("co__finish(co__h, CO__DONE, 0, 0);");
-    if (lowering.awaits_itself)
-        put("if (!co__climb(&co__h, &%s__co_type))", name);
-    put("return co__h; } }");
+    put(").co__pending; }");
 }
 
 /* Where the C stack is too deep, the task gets a frame after all, for the trampoline to start. */

@@ -111,16 +111,20 @@ static void put_frame(Code *members)
                         : function->carried->kind == TY_VOID ? NULL
                                                              : value_type_of(function->symbol);
     begin_natural_packing();
-    put("struct %s__co_frame {", lowering.name);
+    /* A frameless body stores its result last of all, so that can lie over the rest. */
+    bool overlays = value && lowering.frameless;
+    put("struct %s__co_frame {%s", lowering.name, overlays ? "union { struct {" : "");
     put(is_sequence ? "union { struct co__frame co__head; struct co__sequence co__sequence; };"
                     : "struct co__frame co__head;");
     /* Where the library looks for it, even if the ABI would align a member less. */
     if (value)
         put("%s %s __attribute__((__aligned__(__alignof__(%s))));", value,
             function->promise ? "co__promise" : "co__value", value);
+    put(overlays ? "}; struct { struct co__frame co__same_head;" : "");
     put("%c%c", members, exit_variables(true));
     if (lowering.frame->moves_awaiters)
         put("union {%c} co__awaiters;", lowering.awaiters);
+    put(overlays ? "}; };" : "");
     put("};");
     end_natural_packing();
     if (lowering.options->frame_limit)

@@ -123,10 +123,31 @@ static void put_promised_end(void)
 
 static void put_frameless_end(void)
 {
-    put("%s: return co__out;", lowering.returned->label);
-    put("%s: co__out.co__pending = co__throw_to_caller(&co__thrown); return co__out;",
-        lowering.threw->label);
-    put("%s: co__out.co__pending = &co__f->co__head; return co__out;", lowering.unwound->label);
+    put("%s: if (!co__is_step) return co__out;", lowering.returned->label);
+    put_climb();
+    if (lowering.function->carried->kind != TY_VOID)
+        put_move("co__f->co__value", "co__out.co__value", lowering.function->carried);
+    put("co__out.co__pending = co__finish(&co__f->co__head, CO__DONE, 0, 0); return co__out;");
+    if (lowering.threw->is_used) {
+        put("%s: co__out.co__pending = !co__is_step ? co__throw_to_caller(&co__thrown) : "
+            "co__finish(&co__f->co__head, CO__DONE, co__thrown.code, co__thrown.at);",
+            lowering.threw->label);
+    }
+    put("%s: return co__out;", lowering.unwound->label);
+}
+
+/* Only a new task is ever stepped as a nested call. */
+static void put_entry_variables(void)
+{
+    if (lowering.frameless)
+        put("struct %s__co_out co__out = {0}; const _Bool co__is_step = co__f != 0;",
+            lowering.name);
+    else
+        put("struct %s__co_frame *co__f = (void *)co__h;", lowering.name);
+    if (lowering.options->optimize)
+        put("const _Bool co__is_outermost = %sco__f->co__head.point;",
+            lowering.frameless ? "co__is_step && " : "");
+    put("struct co__frame *co__child, *co__leaf; void *co__given;");
 }
 
 static void put_end(void)
@@ -152,11 +173,7 @@ static Code *coroutine_body(void)
     put_body_header();
     put("{");
     Token *header = leave_lines();
-    if (lowering.frameless)
-        put("struct %s__co_out co__out = {0};", lowering.name);
-    else
-        put("struct %s__co_frame *co__f = (void *)co__h;", lowering.name);
-    put("struct co__frame *co__child, *co__leaf; void *co__given;");
+    put_entry_variables();
     Code *variables = put_gap();
     if (!lowering.frameless)
         put_parameter_variables();
@@ -164,6 +181,7 @@ static Code *coroutine_body(void)
         put_view(parameter->local);
     put(lowering.frameless ? "if (co__f) {" : "");
     put_dispatch();
+    put(lowering.frameless ? "co__start:;" : "");
     put_start();
     put(lowering.frameless ? "}" : "");
     lowering.at = header;
@@ -177,6 +195,8 @@ static Code *coroutine_body(void)
     lowering.at = header;
     leave_lines();
     put_into(variables, "%c", exit_variables(false));
+    if (lowering.climbs)
+        put_into(variables, "_Bool co__is_eager = co__is_outermost;");
     lowering.at = header;
     return divert(outer);
 }
@@ -188,6 +208,8 @@ static void put_coroutine(void)
     Code *members = lay_out(lowering.frame), *body = coroutine_body();
     put_frame_and_constructor(members);
     put_ramp();
+    if (lowering.climbs)
+        put_recursion_entry();
     put("%c", body);
     if (lowering.frameless)
         put_frameless_entries();

@@ -15,7 +15,7 @@ static void put_start(const char *frame, const char *fits)
     put_parameters(textf("%s *co__f", frame), ALL_OF_THEM);
     put("{ if (!(%s)) return %s__co_new", fits, name);
     put_arguments(NULL, STORED_ONES);
-    put("; co__frame_init(&co__f->co__head, 0, CO__YIELDED);");
+    put("; co__f->co__head = (struct co__frame){.status = CO__YIELDED};");
     put_stores();
     put("return co__f; }");
 }

@@ -73,16 +73,25 @@ void put_leave(const char *leaf)
         return;
     }
     if (leaf)
-        put("co__set_pending_leaf(%s);", leaf);
-    put("co__out.co__pending = &co__f->co__head; return co__out;");
+        put("co__out.co__pending = co__stop(co__is_step, &co__f->co__head, %s);", leaf);
+    else
+        put("co__out.co__pending = co__is_step ? co__pending_leaf() : &co__f->co__head;");
+    put("return co__out;");
 }
 
-static void put_restore(const Suspension *suspension)
+void put_let_go(void) { put(lowering.frameless ? "return co__out;" : "return 0;"); }
+
+void put_restore(const Suspension *suspension)
 {
-    put("co__resume_%u:;", suspension->point);
     for (size_t i = 0; i < suspension->saved.count; i++)
         put_copy(suspension->saved.items[i], false);
     put_resumed();
+}
+
+static void put_resume_label(const Suspension *suspension)
+{
+    put("co__resume_%u:;", suspension->point);
+    put_restore(suspension);
 }
 
 void put_handover(const Suspension *suspension, Local *child)
@@ -92,13 +101,13 @@ void put_handover(const Suspension *suspension, Local *child)
     put_changed_variables(suspension);
     put("co__await_child(&co__f->co__head, %u, (struct co__frame *)%v);", suspension->point, child);
     put_leave("&co__f->co__head");
-    put_restore(suspension);
+    put_resume_label(suspension);
     put("%s = %u; } else", exit, lowering.unwound->exit);
 }
 
 void put_resumption(const Suspension *suspension, Code *abandon)
 {
-    put_restore(suspension);
+    put_resume_label(suspension);
     lowering.unwinds |= abandon || cleanup_depth();
 
     Code *outer = divert(new_code());

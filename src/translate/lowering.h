@@ -29,7 +29,7 @@ typedef struct Lowering {
     const char *name;
     bool file_packs; /* the file has a #pragma pack */
     bool frameless, in_nested_function;
-    bool awaits_itself;
+    Code *climbs;      /* the cases of the switch that returns to a parent of its own kind */
     bool names_itself; /* it uses __func__ */
     bool unwinds; /* co_destroy has something to do; read only once the whole body is lowered */
 
@@ -127,6 +127,9 @@ Code *phantom_of_suspension(Node *node);
 void put_save(const Suspension *suspension, Code *otherwise);
 /* Returns from the step. `leaf` is the frame that needs attention; null if a callee has said. */
 void put_leave(const char *leaf);
+/* Returns from the step with nothing to attend to. */
+void put_let_go(void);
+void put_restore(const Suspension *suspension);
 /* The label that the next step jumps to. If that is to destroy the frame, `abandon` runs first. */
 void put_resumption(const Suspension *suspension, Code *abandon);
 /* In a cleanup that co_destroy is running, has it destroy `child` and then go on from here. So a
@@ -253,6 +256,17 @@ Code *function_attributes(void);
 bool can_call_directly(const Symbol *callee, const Node *call);
 void declare_direct_call(Symbol *callee);
 void put_frameless_entries(void);
+
+/* lower_recursion.c */
+/* Does a direct call of `callee` stay inside this step, when it can? */
+bool is_recursion(const Symbol *callee);
+void put_recursive_call(Node *call);
+/* These go after the child is linked, and after its result is taken into `value`. */
+void put_descent(void);
+void put_arrival(const Suspension *suspension, const char *value, const Type *type);
+/* Where the body has finished, and has a frame. */
+void put_climb(void);
+void put_recursion_entry(void);
 
 /* lower_in_place.c */
 void put_in_place_entries(void);

@@ -1,4 +1,4 @@
-set(programs expressions statements declarations defers sequences awaiters corners)
+set(programs expressions statements declarations defers sequences awaiters corners recursion)
 foreach(program IN LISTS programs)
     cawait_add_test(${program})
 endforeach()
