@@ -47,11 +47,14 @@ void co__resume(co_handle frame)
     struct co__context *outer_context = co__thread.context;
     uintptr_t outer_base = co__thread.stack_base;
     co__thread.stack_base = (uintptr_t)__builtin_frame_address(0);
-    if (frame->parent)
-        __builtin_prefetch(frame->parent, 1); /* which runs next if this step is its last */
     frame = co__take_over(frame);
-    if (co__likely(frame) && co__unlikely(frame = co__outermost_step(frame)))
-        go_on(frame);
+    if (co__likely(frame)) {
+        if (frame->parent)
+            __builtin_prefetch(frame->parent, 1); /* which runs next if this step is its last */
+        co_handle event = co__outermost_step(frame);
+        if (co__unlikely(event))
+            go_on(event);
+    }
     co__thread.stack_base = outer_base;
     co__thread.context = co__context_to_restore(outer_context, outer_base);
 }
