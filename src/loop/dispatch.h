@@ -88,4 +88,23 @@ static inline co_handle co__queue_pop(struct co__queue *queue)
     return frame;
 }
 
+/* For a step that has suspended, and can run the first ready frame more cheaply than the loop. If
+ * the loop would step that next, takes it and makes it the running one. `stack_base` is that of the
+ * step's trampoline. */
+CO__INLINE bool co__loop_take_next(co_loop *loop, uintptr_t stack_base)
+{
+    co_handle frame = loop->executor.ready.head;
+    if (co__unlikely(frame->status != CO__SUSPENDED) || co__unlikely(frame->flags != CO__QUEUED) ||
+        co__unlikely(loop->choosy) || co__unlikely(loop->quota_left <= 1) ||
+        co__unlikely(loop->stack_base != stack_base))
+        return false;
+    co__queue_pop(&loop->executor.ready);
+    loop->quota_left--;
+    frame->status = CO__RUNNING;
+    frame->flags = 0;
+    co__thread.budget = CO__BUDGET;
+    co__thread.context = frame->context;
+    return true;
+}
+
 #endif

@@ -28,6 +28,7 @@ struct co_loop {
     struct co__queue settling;           /* run once nothing else can */
     bool choosy;                         /* the next job may not be the first in executor.ready */
     unsigned quota;                      /* how many jobs run between looks at the clock */
+    int quota_left;                      /* in this turn, counting the running job */
     uintptr_t stack_base;                /* of its trampoline, while it runs jobs; otherwise 0 */
     unsigned picks, sleeps_before_spinning;
     bool expects_mail;      /* another thread ended its last sleep */

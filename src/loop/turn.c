@@ -53,14 +53,15 @@ CO__INLINE void dispatch_on_loop(co_handle frame)
 /* These two run at most `quota` jobs, and give how much of that is left if the other must go on. */
 static unsigned run_in_order(co_loop *loop, const uint8_t *done, unsigned quota)
 {
+    loop->quota_left = (int)quota;
     while (co__likely(!*done) && co__likely(loop->executor.ready.head)) {
         if (co__unlikely(loop->choosy))
-            return quota;
-        dispatch_on_loop(co__queue_pop(&loop->executor.ready));
-        if (co__unlikely(!--quota))
             break;
+        dispatch_on_loop(co__queue_pop(&loop->executor.ready));
+        if (co__unlikely(--loop->quota_left <= 0))
+            return 0;
     }
-    return loop->choosy && !*done ? quota : 0;
+    return loop->choosy && !*done ? (unsigned)loop->quota_left : 0;
 }
 
 __attribute__((noinline)) static unsigned run_chosen(co_loop *loop, const uint8_t *done,

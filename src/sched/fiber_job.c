@@ -6,6 +6,7 @@
 #include "sched/fiber_job.h"
 #include "fiber/floats.h"
 #include "fiber/transfer.h"
+#include "loop/dispatch.h"
 #include <cawait/lowered.h>
 #include <errno.h>
 
@@ -31,40 +32,59 @@ static void start(struct co__fiber_job *job)
 /* The full switch, for where a tool is watching or a C++ handler is running. */
 CO__JUMPS static void transfer(co_fiber *from, co_fiber *to) { co__transfer(from, to, NULL); }
 
-/* Until it waits, yields or ends. `outside` is the executor's floating-point control. */
-CO__INLINE void run_fiber(struct co__fiber_job *job, uint64_t outside)
+/* What the executor had, and gets back. */
+struct outside {
+    struct co__fiber_job *job;
+    uintptr_t stack_base;
+    uint64_t float_control;
+    int *thread_errno, own_errno;
+    bool is_plain; /* a bare jump will do, if it will for the fiber */
+};
+
+CO__INLINE void leave_executor(struct outside *outside)
 {
-    co_fiber *self = co__thread.fiber, *fiber = job->fiber, *innermost = job->innermost;
+    outside->job = co__thread.fiber_job;
+    outside->stack_base = co__thread.stack_base;
+    outside->own_errno = *outside->thread_errno;
+    outside->is_plain = CO__BARE_JUMPS && !co__thread.fiber && !co__thread.exceptions->caught &&
+                        !co__thread.exceptions->uncaught;
+}
+
+CO__INLINE void return_to_executor(const struct outside *outside, const struct co__fiber_job *last)
+{
+    co__thread.fiber_job = outside->job;
+    co__thread.stack_base = outside->stack_base;
+    co__thread.context = last->frame.context;
+    *outside->thread_errno = outside->own_errno;
+    if (co__unlikely(last->float_control != outside->float_control))
+        co__set_float_control(outside->float_control);
+}
+
+/* Until it waits, yields or ends. `float_control` is what the thread has now. */
+CO__INLINE void run_fiber(struct co__fiber_job *job, const struct outside *outside,
+                          uint64_t float_control)
+{
+    co_fiber *fiber = job->fiber, *innermost = job->innermost;
     job->innermost = fiber;
     fiber->frame.wait.child = NULL;
     fiber->plain_on = job->plain_on;
-    if (co__unlikely(job->float_control != outside))
+    if (co__unlikely(job->float_control != float_control))
         co__set_float_control(job->float_control);
-    int outside_errno = *job->thread_errno;
-    *job->thread_errno = job->own_errno;
-    struct co__fiber_job *outer = co__thread.fiber_job;
+    *outside->thread_errno = job->own_errno;
     co__thread.fiber_job = job;
-
+    co_fiber *self = co__thread.fiber;
     co__fiber_enter(fiber, innermost);
-    if (CO__BARE_JUMPS && co__likely(!self && job->plain_on != UINTPTR_MAX) &&
-        co__likely(!co__thread.exceptions->caught && !co__thread.exceptions->uncaught)) {
-        uintptr_t stack_base = co__thread.stack_base;
-        co__thread.stack_base = 0;
-        co__any_jump(&co__thread.place, innermost->place, NULL);
-        co__thread.stack_base = stack_base;
-        co__thread.context = job->frame.context;
-    } else {
-        transfer(self, innermost);
-    }
+    co__thread.stack_base = 0;
 
-    co__thread.fiber_job = outer;
+    if (co__likely(outside->is_plain) && co__likely(job->plain_on != UINTPTR_MAX))
+        co__any_jump(&co__thread.place, innermost->place, NULL);
+    else
+        transfer(self, innermost);
+
     fiber->plain_on = UINTPTR_MAX; /* so that nobody else can resume it */
     job->task = fiber->frame.wait.child;
-    job->own_errno = *job->thread_errno;
-    *job->thread_errno = outside_errno;
+    job->own_errno = *outside->thread_errno;
     job->float_control = co__float_control();
-    if (co__unlikely(job->float_control != outside))
-        co__set_float_control(outside);
 }
 
 /* Fibers that it had resumed will never run again, but their owners may still destroy them. */
@@ -108,44 +128,75 @@ static co_handle requeue(struct co__fiber_job *job)
 CO__INLINE bool requeue_in_place(struct co__fiber_job *job)
 {
     struct co__context *context = job->frame.context;
-    job->frame.status = CO__SUSPENDED;
-    if (!co__wakes_here(&job->frame, context) || co__unlikely(!co__is_calm(context)) ||
-        co__unlikely(context->executor != job->executor || job->frame.flags))
+    if (co__unlikely(!context) || co__unlikely(!co__at_home(context)) ||
+        co__unlikely(context->executor != context->home) || co__unlikely(context->priority) ||
+        co__unlikely(!co__is_calm(context)) || co__unlikely(context->executor != job->executor))
         return false;
     job->frame.point = REQUEUED;
+    job->frame.status = CO__SUSPENDED;
     co__make_ready(context->home, &job->frame);
     return true;
+}
+
+static const struct co__type job_type;
+
+CO__INLINE bool is_runnable_here(const struct co__fiber_job *job)
+{
+    return co__likely(job->fiber) && co__likely(job->fiber->thread) &&
+           co__likely(job->fiber->thread == co__thread.serial);
+}
+
+/* Runs a fiber, and while it yields, the fibers that are next in the loop's queue. Reading the
+ * floating-point control is the dearest part of a switch, and this way it is done once for each.
+ * Gives the last job, whose frame is still running unless it has been queued. */
+CO__INLINE struct co__fiber_job *run_fibers(struct co__fiber_job *job, struct outside *outside,
+                                            bool is_nested)
+{
+    leave_executor(outside);
+    for (uint64_t float_control = outside->float_control;;) {
+        run_fiber(job, outside, float_control);
+        if (co__unlikely(job->task) || co__unlikely(job->fiber->frame.status == CO__DONE) ||
+            co__unlikely(is_nested) || !requeue_in_place(job))
+            break;
+        co_loop *loop = co__thread.loop;
+        struct co__fiber_job *next = (struct co__fiber_job *)loop->executor.ready.head;
+        if (co__unlikely(next->frame.type != &job_type) || !is_runnable_here(next) ||
+            !co__loop_take_next(loop, outside->stack_base))
+            break;
+        float_control = job->float_control;
+        job = next;
+    }
+    return_to_executor(outside, job);
+    return job;
 }
 
 CO__JUMPS static co_handle step(co_handle frame)
 {
     struct co__fiber_job *job = (struct co__fiber_job *)frame;
-    co_fiber *fiber = job->fiber;
-    if (co__unlikely(!fiber))
-        return co__finish(frame, CO__DONE, 0, NULL);
-    bool is_first = !fiber->thread;
-    if (co__unlikely(is_first))
+    bool is_first = false;
+    if (!is_runnable_here(job)) {
+        if (co__unlikely(!job->fiber))
+            return co__finish(frame, CO__DONE, 0, NULL);
+        if (co__unlikely(job->fiber->thread))
+            return requeue(job); /* its task finished on another thread */
         start(job);
-    else if (co__unlikely(fiber->thread != co__thread.serial))
-        return requeue(job); /* its task finished on another thread */
-
+        is_first = true;
+    }
     frame->context = co__thread.context;
-    for (uint64_t outside = co__float_control();;) {
-        run_fiber(job, outside);
-        co_handle task = job->task;
-        if (co__likely(!task))
-            break;
+    struct outside outside = {.thread_errno = job->thread_errno,
+                              .float_control = is_first ? job->float_control : co__float_control()};
+    for (co_handle task; (task = (job = run_fibers(job, &outside, is_first))->task);) {
         co_handle leaf = co__enter(task);
         if (task->status != CO__DONE) {
-            co__await_child(frame, AWAITING, task);
+            co__await_child(&job->frame, AWAITING, task);
             return leaf;
         }
     }
-    if (co__likely(fiber->frame.status != CO__DONE))
-        return co__likely(!is_first && requeue_in_place(job)) ? NULL : requeue(job);
-    job->result = fiber->value;
+    if (job->fiber->frame.status != CO__DONE)
+        return job->frame.status == CO__RUNNING ? requeue(job) : NULL;
+    job->result = job->fiber->value;
     free_fiber(job);
-    return co__finish(frame, CO__DONE, 0, NULL);
+    return co__finish(&job->frame, CO__DONE, 0, NULL);
 }
 
 static co_handle unwind(co_handle frame)

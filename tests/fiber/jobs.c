@@ -5,6 +5,7 @@
 #include <fenv.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -174,6 +175,40 @@ CO_TEST(a_scheduled_fiber_keeps_its_own_errno_and_rounding)
     CO_CHECK_EQ(fegetround(), FE_TONEAREST);
     co_await up;
     co_await down;
+    CO_CHECK_EQ(fegetround(), FE_TONEAREST);
+}
+
+static bool stop_yielding;
+
+static void *yield_in_own_mode(void *number)
+{
+    static const int modes[] = {FE_UPWARD, FE_TONEAREST, FE_DOWNWARD, FE_DOWNWARD};
+    int mode = modes[(intptr_t)number];
+    fesetround(mode);
+    long turns = 0;
+    for (; !stop_yielding && !co_cancelled(); turns++) {
+        errno = (int)(intptr_t)number;
+        co_fiber_yield(NULL);
+        CO_CHECK(errno == (intptr_t)number && fegetround() == mode);
+    }
+    return (void *)turns;
+}
+
+CO_TEST(fibers_that_only_yield_keep_their_own_state_and_starve_no_timer)
+{
+    co_job(void *) jobs[4];
+    for (intptr_t i = 0; i < 4; i++)
+        jobs[i] = co_spawn_fiber(yield_in_own_mode, (void *)i, 0);
+    co_await co_ms(2);
+    CO_CHECK_EQ(fegetround(), FE_TONEAREST);
+    co_cancel(jobs[1]);
+    long fewest = (long)co_await jobs[1];
+    co_await co_ms(1);
+    stop_yielding = true;
+    long first = (long)co_await jobs[0];
+    CO_CHECK(first >= fewest && first > 0);
+    CO_CHECK(labs((long)co_await jobs[2] - first) <= 1 &&
+             labs((long)co_await jobs[3] - first) <= 1);
     CO_CHECK_EQ(fegetround(), FE_TONEAREST);
 }
 
