@@ -315,7 +315,7 @@ def raw_fibers() -> Iterator[Value]:
 def locals_of_call(call: Frame) -> list[str]:
     call.select()
     lines = str(gdb.execute("info args\ninfo locals", to_string=True))
-    return [f"    {line}" for line in lines.splitlines() if " = " in line]
+    return [f"    {line}" for line in lines.splitlines() if re.match(r"(?!co__)\w+ = ", line)]
 
 
 def members(struct: Any) -> Iterator[str]:
@@ -390,8 +390,9 @@ def show_jobs(full: bool) -> None:
 
 
 def first_off_the_stack(outermost: Value) -> Value:
-    """What waits for the calls on the C stack. With optimisation only the job can tell."""
-    if outermost:
+    """What waits for the calls on the C stack. With optimisation, or if a task of the library's
+    has just started the outermost, only the job can tell."""
+    if outermost and outermost["parent"]:
         return outermost["parent"]
     job = job_around(gdb.parse_and_eval(THREAD)["context"])
     return list(chain(job["task"], child_of))[-1]["parent"] if job else None

@@ -177,10 +177,17 @@ static void put_descriptor(void)
         name, quoted_file_name(lowering.at, ""), name);
 }
 
+/* Inlined, it would take the place where gdb breaks on the function, and a condition on a parameter
+ * could not be tested there. */
+static const char *constructor_prefix(void)
+{
+    return lowering.options->optimize ? HELPER : "static __attribute__((__unused__)) ";
+}
+
 static void put_promised_constructor(const Promise *promise)
 {
     const char *name = lowering.name, *returned = lift_return_type(lowering.function->declarator);
-    put(HELPER "%s %s__co_new", returned, name);
+    put("%s%s %s__co_new", constructor_prefix(), returned, name);
     put_parameters(NULL, STORED_ONES);
     put("{ struct %s__co_frame *co__f = %s(sizeof *co__f, __alignof__(*co__f)); if (!co__f) {",
         name, promise->alloc ? promise->alloc->name->text : "co__frame_alloc");
@@ -201,7 +208,7 @@ static void put_promised_constructor(const Promise *promise)
 static void put_constructor(void)
 {
     const char *name = lowering.name;
-    put(HELPER "void *%s__co_new", name);
+    put("%svoid *%s__co_new", constructor_prefix(), name);
     put_parameters(NULL, STORED_ONES);
     put("{ struct %s__co_frame *co__f = %h(&%s__co_type, sizeof *co__f, "
         "__alignof__(*co__f));",
@@ -219,8 +226,10 @@ void put_frame_and_constructor(Code *members)
 {
     put_frame(members);
     put_descriptor();
+    Token *header = leave_lines();
     lowering.function->promise ? put_promised_constructor(lowering.function->promise)
                                : put_constructor();
+    lowering.at = header;
 }
 
 void put_header(void)

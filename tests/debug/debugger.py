@@ -72,6 +72,18 @@ def a_function_breaks_when_called_and_when_it_starts(program):
     assert "result 127" in output and "hit 4 times" in output, output
 
 
+def a_function_breaks_on_a_condition(program):
+    output = program.gdb("break work if n == 3", "run", *["print n", "continue"] * 2, script=False)
+    assert values(output) == ["3", "3"] and "result 127" in output, output
+
+
+def a_backtrace_holds_only_the_running_job(program):
+    output = program.gdb("tbreak {shadowed} if n == 3", "run", r"echo ==\n", "co bt full")
+    shown = program.by_name(output.split("==\n")[1])
+    assert re.findall(r"^(?:in|job) \w+", shown, re.M) == ["in work", "in pair", "job pair"], shown
+    assert "taken = 6" in shown and "co__" not in shown, shown
+
+
 def a_breakpoint_on_an_await_stops_once_before_it(program):
     awaits = {"sleeps": 0, "awaits": 0, "pauses": 1}  # each with the point before it
     for mark, point in awaits.items():
@@ -178,7 +190,8 @@ UNOPTIMISED = [variables_have_their_own_names, only_the_users_locals_are_listed,
                a_breakpoint_on_an_await_stops_once_before_it,
                next_follows_one_coroutine_across_awaits,
                step_enters_awaited_tasks_and_never_the_library,
-               next_returns_from_the_last_task_to_its_caller]
+               next_returns_from_the_last_task_to_its_caller,
+               a_function_breaks_on_a_condition, a_backtrace_holds_only_the_running_job]
 LISTINGS = jobs_are_listed_in_gdb_in_a_core_dump_and_by_the_program
 TIERS = {
     "quick": [("stepping", "gcc -O0", UNOPTIMISED), ("waiting", "gcc -O0", [LISTINGS])],
