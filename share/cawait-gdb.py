@@ -116,6 +116,11 @@ def job_around(context: Value) -> Value:
     return pointer("co__job", context) if context and kind(context).endswith("JOB") else None
 
 
+def is_go_between(frame: Value) -> bool:
+    """It stands for no call of the user's, so what it awaits is shown in its place."""
+    return text(frame["type"]["name"]).startswith("(") and status(frame) == "AWAITING"
+
+
 def job_name(job: Value) -> str:
     extras = job["context"]["extras"]
     values = pointer("co__locals", extras["locals"]) if extras else None
@@ -123,7 +128,8 @@ def job_name(job: Value) -> str:
         entry = values["entries"][index]
         if int(entry["key"]) == constant("&co__name_key") and entry["value"]:
             return text(entry["value"].cast(gdb.lookup_type("char").pointer()))
-    return call_of_task(job["task"]) or text(job["task"]["type"]["name"])
+    task = job["task"]["wait"]["child"] if is_go_between(job["task"]) else job["task"]
+    return call_of_task(task) or text(task["type"]["name"])
 
 
 def inner_context(context: Value) -> Value:
@@ -339,6 +345,8 @@ def locals_of_frame(frame: Value) -> list[str]:
 def describe_frame(frame: Value, full: bool) -> list[str]:
     shape, awaiter = frame["type"], awaiter_name(frame)
     name = text(shape["name"])
+    if is_go_between(frame):
+        return []
     if not shape["lines"] and name == "fiber":
         fiber = pointer("co__fiber_job", frame)["innermost"]
         return [*describe_fiber(fiber, full), f"in {fiber_title(fiber)}"]

@@ -129,20 +129,33 @@ static const char *find_name(co__reader *read, const struct co__extras *extras)
     return NULL;
 }
 
-/* Another thread may write to a job that is ours, so only these members are read. */
+/* Another thread may write to a task that is ours, so only these members are read. */
+static void see_task_name(co__reader *read, co_handle task, char name[CO__TEXT_SIZE])
+{
+    const struct co__type *type = NULL;
+    const char *own = NULL;
+    if (task && read((void *)&type, task, sizeof(void *)) && type)
+        read((void *)&own, &type->name, sizeof own);
+    read_text(read, own ? own : "(unnamed)", name);
+    name_task(read, task, name);
+}
+
 void co__see_job_name(co__reader *read, const struct co__job *job, char name[CO__TEXT_SIZE])
 {
     const struct co__extras *extras;
     co_handle task;
-    const struct co__type *type;
+    uint8_t status;
     read((void *)&extras, &job->context.extras, sizeof(void *));
-    const char *given = find_name(read, extras), *own = NULL;
-    if (!given && read((void *)&task, &job->task, sizeof(void *)) &&
-        read((void *)&type, task, sizeof(void *)) && type)
-        read((void *)&own, &type->name, sizeof own);
-    read_text(read, given ? given : own ? own : "(unnamed)", name);
-    if (own)
-        name_task(read, task, name);
+    const char *given = find_name(read, extras);
+    if (given) {
+        read_text(read, given, name);
+        return;
+    }
+    read((void *)&task, &job->task, sizeof(void *));
+    see_task_name(read, task, name);
+    if (task && co__is_go_between(name) && read(&status, &task->status, sizeof status) &&
+        status == CO__AWAITING && read((void *)&task, &task->wait.child, sizeof(void *)))
+        see_task_name(read, task, name);
 }
 
 const struct co__job *co__name_queued(co_handle frame, char name[CO__TEXT_SIZE])

@@ -46,6 +46,10 @@ struct co__sight {
 
 bool co__see_frame(co__reader *read, co_handle frame, struct co__sight *sight);
 
+/* The library names a frame in parentheses if it stands for no call of the user's. What such a
+ * frame awaits is shown in its place. */
+static inline bool co__is_go_between(const char *name) { return *name == '('; }
+
 /* The name from co_set_name, or else that of the job's coroutine. */
 void co__see_job_name(co__reader *read, const struct co__job *job, char name[CO__TEXT_SIZE]);
 

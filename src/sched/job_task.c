@@ -45,9 +45,10 @@ static co_handle unwind(co_handle frame)
 
 static co_handle make(co_job_wait wait, co_executor *executor, size_t size, size_t align)
 {
-    static const struct co__type type = {
-        .step = step, .unwind = unwind, .release = co__wrapper_release, .name = "(another job)"};
-    co_handle frame = co__wrapper_new(struct job_task, &type, size, align);
+    static const struct co__type types[] = {
+        {.step = step, .unwind = unwind, .release = co__wrapper_release, .name = "a job's await"},
+        {.step = step, .unwind = unwind, .release = co__wrapper_release, .name = "co_via"}};
+    co_handle frame = co__wrapper_new(struct job_task, &types[executor != NULL], size, align);
     if (frame) {
         co__wrapper_of(frame, struct job_task)->wait = wait;
         co__wrapper_of(frame, struct job_task)->executor = executor;

@@ -136,7 +136,8 @@ static void print_job(struct report *report, const struct co__job *address,
     for (co_handle frame = job->task;
          count < LONGEST_CHAIN && frame && co__see_frame(report->read, frame, &sight);
          frame = child_of(report, &sight))
-        chain[count++ % MOST_FRAMES] = frame;
+        if (!co__is_go_between(sight.name) || sight.frame.status != CO__AWAITING)
+            chain[count++ % MOST_FRAMES] = frame;
     const char *state = state_of(&sight.frame);
     if (report->heading)
         print(report, -report->depth, "%s", report->heading);

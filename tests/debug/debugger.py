@@ -117,8 +117,10 @@ def next_returns_from_the_last_task_to_its_caller(program):
 JOBS = """\
 pool:
   job pooled waits
-    in receive at receives, on co_chan_recv
+    in co_first
     in pooled at pooled
+    job receive waits
+      in receive at receives, on co_chan_recv
 loop:
   job middle is running
     in doomed

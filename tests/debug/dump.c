@@ -182,6 +182,8 @@ CO_TEST(a_wait_is_named_for_its_call_whether_awaited_or_made_a_task)
     expect("    on %s\n", "co_read");
     co_await dump_parked(co_timeout(co_forever(), await_co_mutex_lock()));
     expect(", on %s\n    in co_timeout\n", "co_mutex_lock");
+    co_await dump_parked(co_via(co_loop_current(), await_co_sleep()));
+    expect("    in %s\n", "co_via");
 }
 
 /* Each is cancelled before it starts, and so never looks at its arguments. */
