@@ -12,13 +12,13 @@ CO_BEGIN_DECLS
 
 /* Runs up to 8 awaitables of any types. Their values are dropped, unless co_into keeps them.
  * Returns: 0. */
-#define co_all(...) co__gather_list(false, __VA_ARGS__)
+#define co_all(...) co__gather_list(co__all, __VA_ARGS__)
 
 /* Runs up to 8 awaitables until one finishes, then cancels and awaits the rest. A loser may have
  * done its work all the same: co_into keeps its value too, so that nothing is lost. A loser that
  * throws -ECANCELED has not failed.
  * Returns: the first one's index, or -ECANCELED if cancellation came before any finished. */
-#define co_first(...) co__gather_list(true, __VA_ARGS__)
+#define co_first(...) co__gather_list(co__first, __VA_ARGS__)
 
 /* A co_task(void) that awaits something and stores its value in `*place`. */
 #define co_into(place, ...)                                                                        \
@@ -42,7 +42,8 @@ CO_BEGIN_DECLS
 
 CO_API co_task(int) co__gather(bool first, const void *tasks, size_t count, size_t limit,
                                void *values, size_t size, size_t align);
-CO_API co_task(int) co__gather_few(bool first, const void *tasks, size_t count);
+CO_API co_task(int) co__all(void *const *tasks, size_t count);
+CO_API co_task(int) co__first(void *const *tasks, size_t count);
 CO_API void *co__into(void *place, co_handle task, size_t size, size_t align);
 
 #define co__gather_array(first, tasks, count, values, limit)                                       \
@@ -54,12 +55,12 @@ CO_API void *co__into(void *place, co_handle task, size_t size, size_t align);
         co__gather(first, co__tasks, count, limit, co__values, co__layout(*co__tasks));            \
     })
 
-#define co__gather_list(first, ...)                                                                \
+#define co__gather_list(call, ...)                                                                 \
     __extension__({                                                                                \
         void *co__branches[] = {CO__NINTH(__VA_ARGS__, CO__TASKS_8, CO__TASKS_7, CO__TASKS_6,      \
                                           CO__TASKS_5, CO__TASKS_4, CO__TASKS_3, CO__TASKS_2,      \
                                           CO__TASKS_1, 0)(__VA_ARGS__)};                           \
-        co__gather_few(first, co__branches, sizeof co__branches / sizeof(void *));                 \
+        call(co__branches, sizeof co__branches / sizeof(void *));                                  \
     })
 
 #define CO__NINTH(a, b, c, d, e, f, g, h, ninth, ...) ninth

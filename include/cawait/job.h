@@ -69,11 +69,11 @@ enum { CO__JOB_CLASS = (sizeof(struct co__job) - 1) / CO__GRAIN };
 CO__INLINE void co__job_init(struct co__job *job, co_executor *home, const struct co__type *type,
                              co_handle task, enum co__context_kind kind)
 {
-    co__context_init(&job->context, type, kind, home);
-    job->context.lazy = true;
-    job->task = task;
     task->parent = (co_handle)(void *)job;
     task->context = &job->context;
+    job->task = task;
+    co__context_init(&job->context, type, kind, home);
+    job->context.lazy = true;
 }
 
 CO__INLINE bool co__is_unstarted(co_handle task)
@@ -93,8 +93,8 @@ CO__INLINE struct co__job *co__job_new_quickly(co_executor *home, const struct c
                                                co_handle task, enum co__context_kind kind)
 {
     struct co__job *job = (struct co__job *)co__frame_alloc(sizeof *job, __alignof__(*job));
-    co__job_init(job, home, type, task, kind);
     task->flags = CO__QUEUED;
+    co__job_init(job, home, type, task, kind);
     return job;
 }
 

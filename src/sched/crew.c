@@ -24,6 +24,22 @@ void co__crew_add_runner(struct co__crew *crew, const struct co__type *type, siz
     co__spawn_in(&crew->scope, new_runner(crew, type, index));
 }
 
+bool co__crew_waits(struct co__crew *crew, co_handle *event)
+{
+    struct co__context *context = &crew->scope.group.context;
+    if (co__at_home(context) && !context->lazy && crew->scope.forked > 0) {
+        co__crew_park(crew);
+        *event = NULL;
+        return true;
+    }
+    crew->wait = co__scope_wait(&crew->scope, 0, NULL);
+    if (co_scope_wait_await_ready(&crew->wait))
+        return false;
+    co__suspend(&crew->frame, 1, &crew->wait, &co__crew_hooks);
+    *event = &crew->frame;
+    return true;
+}
+
 co_handle co__crew_unwind(co_handle frame)
 {
     struct co__crew *crew = (struct co__crew *)frame;

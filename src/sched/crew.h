@@ -27,24 +27,20 @@ void co__crew_add_runner(struct co__crew *crew, const struct co__type *type, siz
 
 extern const struct co__awaiter co__crew_hooks;
 
-/* True if there are jobs to wait for. The step must then return `*event`, and is next at point 1.
- * Only its own loop could resume it, so there it need not leave parking to the trampoline. */
-CO__INLINE bool co__crew_waits(struct co__crew *crew, co_handle *event)
+/* For a crew with jobs, on its own loop and in the tree. Nothing else could resume it, so it need
+ * not leave parking to the trampoline. The step must return null. */
+CO__INLINE void co__crew_park(struct co__crew *crew)
 {
-    struct co__context *context = &crew->scope.group.context;
     crew->wait = co__scope_wait(&crew->scope, 0, NULL);
-    bool parks = co__at_home(context) && !context->lazy && crew->scope.forked > 0;
-    if (co__unlikely(!parks) && co_scope_wait_await_ready(&crew->wait))
-        return false;
     co__suspend(&crew->frame, 1, &crew->wait, &co__crew_hooks);
-    *event = parks ? NULL : &crew->frame;
-    if (co__likely(parks)) {
-        crew->frame.status = CO__SUSPENDED;
-        crew->frame.context = context;
-        crew->scope.waiter = &crew->frame;
-    }
-    return true;
+    crew->frame.status = CO__SUSPENDED;
+    crew->frame.context = &crew->scope.group.context;
+    crew->scope.waiter = &crew->frame;
 }
+
+/* True if there are jobs to wait for. The step must then return `*event`, and is next at point 1.
+ */
+bool co__crew_waits(struct co__crew *crew, co_handle *event);
 
 /* The crew's unwind. */
 co_handle co__crew_unwind(co_handle frame);

@@ -1,7 +1,5 @@
-/* gather.c: co_all and co_first.
- *
- * A runner is a job that awaits one branch after another until none is left, and takes their
- * results. A branch whose end nothing needs to hear of is a job itself. */
+/* gather.c: co_first, and the forms for arrays. Each runner is a job that awaits one branch after
+ * another until none is left, and takes their results. */
 #include "sched/crew.h"
 #include "sched/wrapper.h"
 #include <cawait/gather.h>
@@ -14,8 +12,7 @@ struct gather {
     struct co__crew crew; /* with `first`, the runners race to set its result */
     bool first;
     size_t count, runners;
-    size_t unbegun; /* at most this many; runners do not count theirs off */
-    size_t next;    /* atomic: the first branch that no runner has taken */
+    size_t next; /* atomic: the first branch that no runner has taken */
     char *values;
     size_t size, align;
     co_handle branches[]; /* null once begun */
@@ -111,47 +108,25 @@ static size_t destroy_branches(struct gather *gather)
     return destroyed;
 }
 
-CO__INLINE void start_branches(struct gather *gather)
+static co_handle step(co_handle frame)
 {
+    struct gather *gather = (struct gather *)frame;
     co_scope_state *scope = &gather->crew.scope;
-    size_t runners = gather->runners;
-    bool needs_no_runner = !gather->first && !gather->values && runners == gather->count &&
-                           co__at_home(&scope->group.context);
-    for (size_t i = 0; i < runners; i++) {
-        co_handle branch = gather->branches[i];
-        if (co__likely(needs_no_runner) && co__job_is_plain(branch, &scope->group.context)) {
-            gather->branches[i] = NULL;
-            gather->unbegun--;
-            co__scope_spawn_here(scope, branch);
-        } else {
+    if (frame->point == 0) {
+        co__scope_open(scope);
+        for (size_t i = 0; i < gather->runners; i++)
             co__crew_add_runner(&gather->crew, &runner_type, i);
-        }
+        co_handle event;
+        if (co__crew_waits(&gather->crew, &event))
+            return event;
     }
-}
-
-__attribute__((noinline)) static co_handle finish(struct gather *gather)
-{
-    co__scope_end(&gather->crew.scope);
-    size_t skipped = gather->unbegun ? destroy_branches(gather) : 0;
+    co__scope_end(scope);
+    size_t skipped = destroy_branches(gather);
     if (!gather->first)
         gather->crew.result = skipped ? -ECANCELED : 0;
     else if (gather->count == 0)
         gather->crew.result = -EINVAL;
-    return co__finish(&gather->crew.frame, CO__DONE, gather->crew.scope.error,
-                      gather->crew.scope.thrown_at);
-}
-
-__attribute__((noinline)) static co_handle begin(struct gather *gather)
-{
-    co_handle event;
-    co__scope_begin(&gather->crew.scope);
-    start_branches(gather);
-    return co__crew_waits(&gather->crew, &event) ? event : finish(gather);
-}
-
-static co_handle step(co_handle frame)
-{
-    return frame->point == 0 ? begin((struct gather *)frame) : finish((struct gather *)frame);
+    return co__finish(frame, CO__DONE, scope->error, scope->thrown_at);
 }
 
 static co_handle unwind(co_handle frame)
@@ -186,8 +161,8 @@ __attribute__((cold)) static void *without_memory(const void *tasks, size_t coun
         .step = step, .unwind = unwind, .release = release, .name = #call                          \
     }
 
-CO__INLINE void *make(const struct co__type *type, bool first, const void *tasks, size_t count,
-                      size_t limit, void *values, size_t size, size_t align)
+static void *make(const struct co__type *type, bool first, const void *tasks, size_t count,
+                  size_t limit, void *values, size_t size, size_t align)
 {
     struct gather *gather = co__frame_alloc(bytes_for(count), _Alignof(struct gather));
     if (co__unlikely(!gather))
@@ -197,7 +172,7 @@ CO__INLINE void *make(const struct co__type *type, bool first, const void *tasks
     co__frame_init(&gather->crew.frame, type, CO__NEW);
     gather->crew.result = NO_WINNER;
     gather->first = first;
-    gather->count = gather->unbegun = count;
+    gather->count = count;
     gather->next = gather->runners = limit && limit < count ? limit : count;
     gather->values = values;
     gather->size = size;
@@ -205,10 +180,10 @@ CO__INLINE void *make(const struct co__type *type, bool first, const void *tasks
     return gather;
 }
 
-co_task(int) co__gather_few(bool first, const void *tasks, size_t count)
+co_task(int) co__first(void *const *tasks, size_t count)
 {
-    static const struct co__type types[] = {GATHER_TYPE(co_all), GATHER_TYPE(co_first)};
-    return make(&types[first], first, tasks, count, 0, NULL, 0, 1);
+    static const struct co__type type = GATHER_TYPE(co_first);
+    return make(&type, true, (const void *)tasks, count, 0, NULL, 0, 1);
 }
 
 co_task(int) co__gather(bool first, const void *tasks, size_t count, size_t limit, void *values,

@@ -58,7 +58,7 @@ __attribute__((noinline)) static void spawn_slowly(co_scope_state *scope, co_han
     }
     job->context.up.parent = context;
     if (co__at_home(context))
-        co__scope_list(scope, job);
+        co__scope_list(scope, job, co__flag(&context->cancelled));
     else if (co__thread.context == context && !is_on_loop(scope))
         scope->forked++;
     else
@@ -73,7 +73,7 @@ void co__spawn_in(co_scope_state *scope, co_handle task)
     bool is_plain = co__job_is_plain(task, spawner);
     struct co__worker *worker;
     if (is_plain && co__at_home(context)) {
-        co__scope_spawn_here(scope, task);
+        co__scope_spawn_here(scope, home, task, co__flag(&context->cancelled));
     } else if (is_plain && spawner == context && (worker = co__quick_worker(home))) {
         scope->forked++;
         co__job_new_quickly(home, co__job_type(false), task, CO__SCOPED_JOB)->context.up.parent =

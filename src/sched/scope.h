@@ -45,23 +45,22 @@ CO__INLINE bool co__scope_is_empty(co_scope_state *scope)
 }
 
 /* On a loop a job is listed from the start, so that destroying the scope can find it. */
-CO__INLINE void co__scope_list(co_scope_state *scope, struct co__job *job)
+CO__INLINE void co__scope_list(co_scope_state *scope, struct co__job *job, bool cancelled)
 {
     job->context.lazy = false;
     job->context.listed = true;
     job->context.up.parent = &scope->group.context;
-    if (co__unlikely(co__flag(&scope->group.context.cancelled)))
-        job->context.cancelled = true;
+    job->context.cancelled = cancelled;
     co__link_insert(&scope->group.jobs, &job->context.member);
     scope->forked++;
 }
 
 /* co__spawn_in, for a plain job and a scope that is at home. */
-CO__INLINE void co__scope_spawn_here(co_scope_state *scope, co_handle task)
+CO__INLINE void co__scope_spawn_here(co_scope_state *scope, co_executor *loop, co_handle task,
+                                     bool cancelled)
 {
-    co_executor *loop = scope->group.context.home;
-    co__scope_list(
-        scope, co__job_new_quickly(loop, &co__scoped_loop_job_type.frame, task, CO__SCOPED_JOB));
+    const struct co__type *type = &co__scoped_loop_job_type.frame;
+    co__scope_list(scope, co__job_new_quickly(loop, type, task, CO__SCOPED_JOB), cancelled);
     co__queue_push(&loop->ready, task);
 }
 

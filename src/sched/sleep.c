@@ -24,7 +24,51 @@ void co_sleep_wait_await_abandon(co_sleep_wait *wait) { co__timer_disarm(&wait->
 
 CO__DEFINE_AS_TASK(co__sleep_as_task, co_sleep_wait, int, co_sleep_wait_await_cancel,
                    co_sleep_wait_await_abandon, NULL);
-CO__DEFINE_AS_TASK(co__pause_as_task, co_pause_wait, int, NULL, NULL, NULL);
+
+struct pause {
+    struct co__frame frame;
+    int result;
+};
+
+static co_handle requeue(void *unused, co_handle frame)
+{
+    (void)unused;
+    co__wake_unwatched(frame);
+    return NULL;
+}
+
+/* A job's own loop cannot resume it before its parents have saved their state, so there it queues
+ * itself without the trampoline's help. */
+static co_handle step_pause(co_handle frame)
+{
+    static const struct co__awaiter hooks = {.suspend = requeue, .never_transfers = true};
+    struct co__context *context = co__thread.context;
+    if (frame->point) {
+        ((struct pause *)frame)->result = co_pause_wait_await_resume(NULL);
+        return co__finish(frame, CO__DONE, 0, NULL);
+    }
+    if (co__unlikely(!context || !co__at_home(context) || context->executor != context->home ||
+                     context->priority || !co__is_calm(context))) {
+        co__suspend(frame, 1, NULL, &hooks);
+        return frame;
+    }
+    frame->point = 1;
+    frame->status = CO__SUSPENDED;
+    frame->context = context;
+    co__make_ready(context->home, frame);
+    return NULL;
+}
+
+co_task(int) co__pause_as_task(const void *wait)
+{
+    static const struct co__type type = {.step = step_pause,
+                                         .size = sizeof(struct pause),
+                                         .align = _Alignof(struct pause),
+                                         .name = "co_pause_wait"};
+    void *frame = co__new_frame(&type, type.size, type.align);
+    (void)wait;
+    return frame ? frame : (void *)&co__no_memory;
+}
 
 void *co__duration_as_task(const void *duration)
 {
