@@ -57,6 +57,9 @@ void *co__worker_main(void *worker);
 int *co__pool_rouse(co_pool *pool, struct co__worker *worker);
 void co__pool_wake_one(co_pool *pool);
 
+/* If a worker is idle, moves this thread's newest fork to where that one need not steal it. */
+void co__pool_offer_fork(co_pool *pool);
+
 /* Sleeps until roused, unless there is work. False once the pool is stopping. */
 bool co__worker_sleep(struct co__worker *worker);
 

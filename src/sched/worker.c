@@ -75,6 +75,16 @@ static void post_pinned(co_executor *executor, co_handle frame)
     give(worker->pool, &worker->pinned, frame, worker);
 }
 
+void co__pool_offer_fork(co_pool *pool)
+{
+    struct co__worker *worker = co__thread.worker;
+    if (!worker || worker->pool != pool || !__atomic_load_n(&pool->idle, __ATOMIC_RELAXED))
+        return;
+    co_handle frame = co__deque_pop(&worker->deque);
+    if (frame)
+        give(pool, &pool->incoming, frame, NULL);
+}
+
 /* Keeps the oldest of what it takes, and forks the rest again. */
 static co_handle steal_forks(struct co__worker *worker, struct co__worker *victim)
 {

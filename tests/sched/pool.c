@@ -271,6 +271,27 @@ CO_PLAIN_TEST(a_parallel_for_visits_each_index_once)
     co_pool_free(pool);
 }
 
+/* Pieces near the start are slow, so that the threads keep taking from each other. */
+static void bump_unevenly(void *items, size_t from, size_t to)
+{
+    if (from < 20)
+        sched_yield();
+    bump(items, from, to);
+}
+
+CO_PLAIN_TEST(a_parallel_for_of_any_size_shares_out_uneven_pieces_once_each)
+{
+    enum { LONGEST = 120 };
+    static char items[LONGEST];
+    co_pool *pool = co_pool_new(5);
+    for (size_t end = 0; end <= LONGEST; end++)
+        CO_CHECK_EQ(co_wait(co_via(pool, co_parallel_for(0, end, end % 3, bump_unevenly, items))),
+                    0);
+    for (int i = 0; i < LONGEST; i++)
+        CO_CHECK_EQ(items[i], LONGEST - i);
+    co_pool_free(pool);
+}
+
 static co_stream(int) count_with_helper(atomic_int *ended)
 {
     co_scope (s) {
