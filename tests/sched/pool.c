@@ -276,7 +276,8 @@ static void bump_unevenly(void *items, size_t from, size_t to)
 {
     if (from < 20)
         sched_yield();
-    bump(items, from, to);
+    for (size_t i = from; i < to; i++)
+        ((char *)items)[i]++;
 }
 
 CO_PLAIN_TEST(a_parallel_for_of_any_size_shares_out_uneven_pieces_once_each)
