@@ -38,7 +38,11 @@ co_handle co__stand_in(co_handle frame)
 }
 
 /* Apart from co__resume, so that a step which suspends in place saves fewer registers. */
-__attribute__((noinline)) static void go_on(co_handle event) { co__trampoline(co__attend(event)); }
+__attribute__((noinline)) static void go_on(co_handle event)
+{
+    for (co_handle frame; (frame = co__attend(event));)
+        event = co__outermost_step(frame);
+}
 
 void co__resume(co_handle frame)
 {
