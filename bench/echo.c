@@ -2,6 +2,7 @@
  *
  *   echo PORT        a buffer in each connection's frame
  *   echo_lean PORT   a co_reader, which holds none while it waits
+ *   echo_lobby PORT  a co_lobby, so not even a job while it waits
  *   echo_pool PORT   as echo, with the connections on a pool */
 #include "server.h"
 
@@ -27,11 +28,29 @@ static co_task(void) echo_lean(co_io *client)
             break;
 }
 
+static co_io *lobby;
+
+static co_task(void) echo_once(co_io *client)
+{
+    char buffer[ECHO_BUFFER];
+    ssize_t size = co_await co_read(client, buffer, sizeof buffer);
+    if (size <= 0 || co_await co_write(client, buffer, size) != size ||
+        co_lobby_put(lobby, client) != 0)
+        co_close(client);
+}
+
 int main(int argc, char **argv)
 {
-    bool is_lean = wants(argc, argv, "echo_lean"), is_pooled = wants(argc, argv, "echo_pool");
-    if (argc != 3 || !(is_lean || is_pooled || wants(argc, argv, "echo")))
-        return usage("'echo PORT' 'echo_lean PORT' 'echo_pool PORT'");
-    return serve(argv[2], is_lean ? echo_lean : echo,
-                 is_pooled ? co_executor_of(co_pool_new(0)) : co_current_executor());
+    co_executor *here = co_current_executor();
+    if (argc == 3 && wants(argc, argv, "echo"))
+        return serve(argv[2], echo, here);
+    if (argc == 3 && wants(argc, argv, "echo_lean"))
+        return serve(argv[2], echo_lean, here);
+    if (argc == 3 && wants(argc, argv, "echo_pool"))
+        return serve(argv[2], echo, co_executor_of(co_pool_new(0)));
+    if (argc != 3 || !wants(argc, argv, "echo_lobby"))
+        return usage("'echo PORT' 'echo_lean PORT' 'echo_lobby PORT' 'echo_pool PORT'");
+    CHECK(co_lobby_open(&lobby) == 0);
+    co_detach(co_spawn(hand_out(lobby, echo_once, here)));
+    return serve(argv[2], echo_once, here);
 }

@@ -7,7 +7,7 @@
 
 typedef co_task(void) handler(co_io *client);
 
-/* Gives each connection of `source`, which is a listener, a job on `executor`. */
+/* Gives each connection of `source`, a listener or a lobby, a job on `executor`. */
 static inline co_task(void) hand_out(co_io *source, handler *handle, co_executor *executor)
 {
     co_io *client;

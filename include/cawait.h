@@ -14,6 +14,7 @@
 #include "cawait/hook.h"
 #include "cawait/io.h"
 #include "cawait/job.h"
+#include "cawait/lobby.h"
 #include "cawait/loop.h"
 #include "cawait/net.h"
 #include "cawait/pool.h"

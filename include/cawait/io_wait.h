@@ -7,6 +7,7 @@
 #define CAWAIT_IO_WAIT_H
 
 #include "context.h"
+#include "guard.h"
 #include "types.h"
 #include <errno.h>
 #include <sys/types.h>
@@ -31,8 +32,9 @@ struct co__io_call {
     struct co__op *op; /* while the call is under way */
 };
 
-CO_API int co__io_write_begin(struct co__io_call *call);
-CO_API ssize_t co__io_write_send(int fd, const void *data, size_t size);
+enum { CO__UNTRIED = -2 };
+
+CO_API ssize_t co__io_write_begin(struct co__io_call *call);
 CO_API bool co__io_write_end(struct co__io_call *call, ssize_t count);
 CO_API bool co__io_suspend(struct co__io_call *call, co_handle waiter);
 CO_API void co__io_cancel(struct co__io_call *call);
@@ -40,12 +42,18 @@ CO_API void co__io_abandon(struct co__io_call *call);
 CO_API void co__io_drop(struct co__io_call *call);
 CO_API void co__io_release(struct co__io_call *call);
 
-/* In three calls, so that the system call returns straight to the coroutine: the kernel wipes the
+/* In two calls, so that the system call returns straight to the coroutine: the kernel wipes the
  * processor's guesses of return addresses, and each frame in between would cost a misprediction. */
 CO__INLINE bool co__io_ready(struct co__io_call *call)
 {
-    int fd = call->type == &co__write_type ? co__io_write_begin(call) : -1;
-    return fd >= 0 && co__io_write_end(call, co__io_write_send(fd, call->data, call->size));
+    ssize_t count = call->type == &co__write_type ? co__io_write_begin(call) : CO__UNTRIED;
+    if (count == CO__UNTRIED)
+        return false;
+    if (co__unlikely(count < 0 || (size_t)count != call->size))
+        return co__io_write_end(call, count);
+    co_guard_leave((co_guard *)(void *)call->io, (co_guard_pass)call->number);
+    call->result = count;
+    return true;
 }
 
 CO__INLINE ssize_t co__io_resume(struct co__io_call *call)

@@ -11,6 +11,7 @@
 #include <cawait/reader.h>
 #include <semaphore.h>
 #include <string.h>
+#include <unistd.h>
 
 enum state {
     RESERVED,    /* holds the turn of a write that await_ready began; `call` may have moved */
@@ -27,7 +28,7 @@ enum state {
 static co_guard *guard_of(struct co__op *op, co_io *io) { return io ? &io->guard : &op->guard; }
 
 /* The op may be gone by now, since its waiter may have been woken on another thread. */
-static void leave(co_io *io, co_guard *guard, co_guard_pass pass)
+CO__INLINE void leave(co_io *io, co_guard *guard, co_guard_pass pass)
 {
     if (io)
         co__io_leave(io, pass);
@@ -61,6 +62,31 @@ static void post(struct co__op *op)
     op->has_mail = true;
     co__poller_post(op->poller, &op->mail);
 }
+
+/* The plain read. It is here so that the functions that are given an op's type can be compiled for
+ * it. */
+
+static inline int64_t step_read(struct co__op *op, int answer)
+{
+    if (co__unlikely(!op->call->size || !op->call->data))
+        return answer < 0 || !op->call->size ? answer : -EFAULT;
+    return co__read_step(op, answer, op->call->data, op->call->size);
+}
+
+static void undo_read(struct co__op *op)
+{
+    struct co__io_call *call = op->call;
+    if (call->result <= 0)
+        return;
+    if (call->io->kind != &co__file_kind || lseek(call->io->fd, -call->result, SEEK_CUR) < 0)
+        co__io_unread(call->io, call->data, (size_t)call->result);
+}
+
+const struct co__op_type co__read_type = {.name = "co_read",
+                                          .lane = CO__READING,
+                                          .size = sizeof(struct co__op),
+                                          .step = step_read,
+                                          .undo = undo_read};
 
 /* Helpers */
 
@@ -140,11 +166,10 @@ static int end_work(struct co__op *op, enum co__patience patience)
 
 static void on_answer(struct co__request *request, int answer);
 
-static inline int start_request(struct co__op *op)
+CO__INLINE int start_request(struct co__op *op, const struct co__op_type *type)
 {
     op->state = IN_POLLER;
     op->request.done = on_answer;
-    const struct co__op_type *type = op->call->type;
     return co__unlikely(type->start) ? type->start(op) : co__poller_start(op->poller, &op->request);
 }
 
@@ -152,6 +177,10 @@ static inline int start_request(struct co__op *op)
  * its serial because the edge that it is waiting for may pass before the mail arrives. */
 static int hand_over(struct co__op *op)
 {
+    op->state = IN_POLLER;
+    op->request.done = on_answer;
+    if (co__poller_park(op->poller, &op->request))
+        return CO__PENDING;
     int answer = is_transfer(op) ? co__request_try(&op->request) : CO__PENDING;
     if (answer != CO__PENDING)
         return answer;
@@ -163,24 +192,29 @@ static int hand_over(struct co__op *op)
 }
 
 /* Starts what the step asked for. */
-static inline int issue(struct co__op *op)
+static int issue(struct co__op *op)
 {
-    if (co__unlikely(op->reason))
+    if (op->reason)
         return refuse(op, op->reason);
-    if (co__unlikely(op->asked == CO__HELP))
+    if (op->asked == CO__HELP)
         return start_work(op);
-    if (co__unlikely(op->asked == CO__BLOCKING)) {
+    if (op->asked == CO__BLOCKING) {
         op->state = BLOCKING;
         return CO__PENDING;
     }
     /* Otherwise a job with a very short timeout could be stopped before the kernel every time. */
-    if (is_transfer(op) && co__unlikely(op->call->io->was_stopped)) {
+    if (is_transfer(op) && op->call->io->was_stopped) {
         op->call->io->was_stopped = false;
         int answer = co__request_try(&op->request);
         if (answer != CO__PENDING)
             return answer;
     }
-    return co__likely(op->poller->thread == &co__thread) ? start_request(op) : hand_over(op);
+    return op->poller->thread == &co__thread ? start_request(op, op->call->type) : hand_over(op);
+}
+
+CO__INLINE bool is_plain_transfer(const struct co__op *op)
+{
+    return op->asked == CO__TRANSFER && !op->reason && !op->is_remote && !op->call->io->was_stopped;
 }
 
 static int take_in(struct co__op *op, int answer)
@@ -192,29 +226,36 @@ static int take_in(struct co__op *op, int answer)
     return 0;
 }
 
-/* Steps the op until it parks, or, giving true, finishes. */
-static inline bool advance(struct co__op *op, int answer)
+CO__INLINE void finish(struct co__op *op, int64_t result)
 {
-    struct co__io_call *call = op->call;
+    op->call->result = (ssize_t)result;
+    op->state = FINISHED;
+}
+
+/* Steps the op until it parks, or, giving true, finishes. */
+CO__INLINE bool advance_as(struct co__op *op, int answer, const struct co__op_type *type)
+{
     do {
         if (co__unlikely(op->asked == CO__INTAKE))
             answer = take_in(op, answer);
-        int64_t result = call->type->step(op, answer);
+        int64_t result = type->step(op, answer);
         if (result != CO__ASKED) {
-            call->result = (ssize_t)result;
-            op->state = FINISHED;
+            finish(op, result);
             return true;
         }
-        answer = issue(op);
+        answer = co__likely(is_plain_transfer(op)) ? start_request(op, type) : issue(op);
     } while (answer != CO__PENDING);
     return false;
 }
 
-/* The same for an op that has parked, on its poller's thread. */
-static inline void carry_on(struct co__op *op, int answer)
+static bool advance(struct co__op *op, int answer)
 {
-    if (answer == CO__PENDING || !advance(op, answer))
-        return;
+    return advance_as(op, answer, op->call->type);
+}
+
+/* For an op that had parked, on its poller's thread. */
+CO__INLINE void wake(struct co__op *op)
+{
     if (co__unlikely(op->has_mail) && op->forks == co__forks)
         co__poller_recall(op->poller, &op->mail);
     if (!op->is_remote)
@@ -223,13 +264,24 @@ static inline void carry_on(struct co__op *op, int answer)
         co_wake(op->waiter);
 }
 
+static void carry_on(struct co__op *op, int answer)
+{
+    if (answer != CO__PENDING && advance(op, answer))
+        wake(op);
+}
+
 static void on_answer(struct co__request *request, int answer)
 {
     struct co__op *op = co__holder(request, struct co__op, request);
     co_io *io = op->call->io;
     co_guard *guard = guard_of(op, io);
     co_guard_pass pass = co_guard_enter(guard);
-    carry_on(op, answer);
+    if (co__likely(op->call->type == &co__read_type && op->asked == CO__TRANSFER)) {
+        finish(op, answer);
+        wake(op);
+    } else {
+        carry_on(op, answer);
+    }
     leave(io, guard, pass);
 }
 
@@ -347,7 +399,7 @@ const char *co_io_backend(void)
     return find_poller(&poller, &is_remote) == 0 ? poller->backend->name : NULL;
 }
 
-static inline void free_op(struct co__op *op, const struct co__op_type *type)
+CO__INLINE void free_op(struct co__op *op, const struct co__op_type *type)
 {
     if (co__unlikely(type->clean_up))
         type->clean_up(op);
@@ -356,9 +408,8 @@ static inline void free_op(struct co__op *op, const struct co__op_type *type)
     co__frame_free(op, type->size, CO__GRAIN);
 }
 
-static inline int new_op(struct co__io_call *call, struct co__op **out)
+CO__INLINE int new_op(struct co__io_call *call, const struct co__op_type *type)
 {
-    const struct co__op_type *type = call->type;
     if (co_cancelled())
         return -ECANCELED;
     if (co__unlikely(!call->io && type->lane != CO__NO_IO))
@@ -392,14 +443,14 @@ static inline int new_op(struct co__io_call *call, struct co__op **out)
     }
     if (co__unlikely(is_remote))
         co__service_count_waits(1);
-    *out = op;
+    call->op = op;
     return 0;
 }
 
 /* No other write may come between the part that is sent and the rest. */
-static bool reserve_turn(struct co__io_call *call, size_t sent)
+__attribute__((noinline)) static bool reserve_turn(struct co__io_call *call, size_t sent)
 {
-    if (new_op(call, &call->op) != 0)
+    if (new_op(call, &co__write_type) != 0)
         return false;
     call->op->state = RESERVED;
     call->op->progress = sent;
@@ -407,27 +458,22 @@ static bool reserve_turn(struct co__io_call *call, size_t sent)
     return true;
 }
 
-/* The most common wait of all needs no op. Gives the descriptor, inside the guard, or else -1. */
-int co__io_write_begin(struct co__io_call *call)
+/* The most common wait of all needs no op. Unless it gives CO__UNTRIED, it stays in the guard. */
+ssize_t co__io_write_begin(struct co__io_call *call)
 {
     const co_loop *loop = co__thread.loop;
     co_io *io = call->io;
     if (!io || !call->size || call->size > CO__MOST_BYTES || co__thread.budget < CO__COST_SYSCALL ||
         (loop && loop->poller && loop->poller->batches) || co_cancelled())
-        return -1;
+        return CO__UNTRIED;
     co_guard_pass pass = co_guard_enter(&io->guard);
     if (io->kind != &co__socket_kind || io->lanes[CO__WRITING] || io->is_closed) {
         co_guard_leave(&io->guard, pass);
-        return -1;
+        return CO__UNTRIED;
     }
     co__thread.budget -= CO__COST_SYSCALL;
     call->number = pass;
-    return io->fd;
-}
-
-ssize_t co__io_write_send(int fd, const void *data, size_t size)
-{
-    return co__send(fd, data, size);
+    return co__send(io->fd, call->data, call->size);
 }
 
 bool co__io_write_end(struct co__io_call *call, ssize_t count)
@@ -479,9 +525,10 @@ __attribute__((noinline)) static co_guard_pass block(struct co__op *op, co_guard
     return pass;
 }
 
-bool co__io_suspend(struct co__io_call *call, co_handle waiter)
+CO__INLINE bool suspend_as(struct co__io_call *call, co_handle waiter,
+                           const struct co__op_type *type)
 {
-    int error = call->op ? 0 : new_op(call, &call->op);
+    int error = call->op ? 0 : new_op(call, type);
     if (co__unlikely(error))
         return refuse_call(call, waiter, error);
     struct co__op *op = call->op;
@@ -496,7 +543,7 @@ bool co__io_suspend(struct co__io_call *call, co_handle waiter)
     op->call = call;
     op->waiter = waiter;
     if (has_turn(op) || op->reason)
-        advance(op, op->reason);
+        advance_as(op, op->reason, type);
     if (co__unlikely(op->state == BLOCKING))
         pass = block(op, guard, pass);
     if (op->state != FINISHED) {
@@ -513,12 +560,42 @@ bool co__io_suspend(struct co__io_call *call, co_handle waiter)
     if (io)
         leave_lane(op, io);
     leave(io, guard, pass);
-    free_op(op, call->type);
+    free_op(op, type);
     call->op = NULL;
     return false;
 }
 
-void co__io_release(struct co__io_call *call)
+__attribute__((noinline)) static bool suspend_any(struct co__io_call *call, co_handle waiter)
+{
+    return suspend_as(call, waiter, call->type);
+}
+
+bool co__io_suspend(struct co__io_call *call, co_handle waiter)
+{
+    if (call->type == &co__read_type && call->io && !call->op)
+        return suspend_as(call, waiter, &co__read_type);
+    return suspend_any(call, waiter);
+}
+
+/* Is it a plain read that has ended with nobody else on its co_io? */
+CO__INLINE bool release_quickly(struct co__io_call *call)
+{
+    struct co__op *op = call->op;
+    co_io *io = call->io;
+    if (call->type != &co__read_type || !co__guard_enter_biased(&io->guard))
+        return false;
+    bool is_alone = !io->is_closed && op->turn.next == &op->turn && op->lane == CO__READING;
+    if (co__likely(is_alone))
+        io->lanes[CO__READING] = NULL;
+    co_guard_leave(&io->guard, CO__GUARD_BIASED);
+    if (co__likely(is_alone)) {
+        call->op = NULL;
+        free_op(op, &co__read_type);
+    }
+    return is_alone;
+}
+
+__attribute__((noinline)) static void release_any(struct co__io_call *call)
 {
     struct co__op *op = call->op;
     co_io *io = call->io;
@@ -531,6 +608,12 @@ void co__io_release(struct co__io_call *call)
     leave(io, guard, pass);
     free_op(op, call->type);
     call->op = NULL;
+}
+
+void co__io_release(struct co__io_call *call)
+{
+    if (!release_quickly(call))
+        release_any(call);
 }
 
 void co__io_cancel(struct co__io_call *call)

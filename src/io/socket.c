@@ -5,12 +5,6 @@
 
 /* Streams */
 
-static int64_t read_socket(struct co__op *op, void *buffer, size_t size)
-{
-    return co__unlikely(op->call->io->is_listener) ? -ENOTCONN
-                                                   : co__ask_transfer(op, CO__RECV, buffer, size);
-}
-
 static int64_t write_socket(struct co__op *op, const void *data, size_t size)
 {
     return co__ask_transfer(op, CO__SEND, data, size);
@@ -41,10 +35,27 @@ static int64_t shut_down_socket(struct co__op *op)
     return shutdown(op->call->io->fd, SHUT_WR) == 0 ? 0 : -errno;
 }
 
-const struct co__kind co__socket_kind = {.read = read_socket,
+static int accept_socket(co_io *listener, co_io **out)
+{
+    co_io *io = co__io_new(listener->kind);
+    if (!io)
+        return -ENOMEM;
+    io->family = listener->family;
+    io->fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (io->fd < 0) {
+        int error = -errno;
+        free(io);
+        return error;
+    }
+    *out = io;
+    return 0;
+}
+
+const struct co__kind co__socket_kind = {.read = co__read_socket,
                                          .write = write_socket,
                                          .writev = writev_socket,
                                          .shutdown = shut_down_socket,
+                                         .accept = accept_socket,
                                          .takes_sendfile = true};
 
 /* Datagrams */
@@ -73,6 +84,7 @@ const struct co__kind co__datagram_kind = {.read = read_datagram,
                                            .write = write_datagram,
                                            .writev = writev_socket,
                                            .shutdown = shut_down_socket,
+                                           .accept = accept_socket,
                                            .has_messages = true};
 
 struct recv_from_op {
@@ -145,18 +157,7 @@ static int take_connection(co_io *listener, co_io **out)
         free(leftover);
         return 0;
     }
-    co_io *io = co__io_new(listener->kind);
-    if (!io)
-        return -ENOMEM;
-    io->family = listener->family;
-    io->fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (io->fd < 0) {
-        int error = -errno;
-        free(io);
-        return error;
-    }
-    *out = io;
-    return 0;
+    return listener->kind->accept(listener, out);
 }
 
 /* accept(2) reports the troubles of a client that has gone, which are no concern of the caller. */
@@ -172,7 +173,7 @@ static int64_t step_accept(struct co__op *op, int answer)
     co_io *listener = op->call->io;
     if (answer < 0 && (op->reason || op->asked != CO__HELP))
         return answer;
-    if (listener->kind != &co__socket_kind && listener->kind != &co__datagram_kind)
+    if (!listener->kind->accept)
         return -ENOTSOCK;
     int error;
     do

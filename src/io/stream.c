@@ -154,8 +154,7 @@ void co__io_leave_closed(co_io *io, co_guard_pass pass)
         close(io->fd);
         io->fd = -1;
     }
-    bool is_unused = io->fd < 0 && !io->holds && !io->lanes[CO__READING] &&
-                     !io->lanes[CO__WRITING] && !io->lanes[CO__UNORDERED];
+    bool is_unused = io->fd < 0 && !io->holds && !co__io_has_ops(io);
     co_guard_leave(&io->guard, pass);
     if (is_unused)
         free_io(io);
@@ -224,28 +223,6 @@ int64_t co__io_take_leftover(co_io *io, void *buffer, size_t size)
     }
     return has_more && io->kind->has_messages ? -EMSGSIZE : (int64_t)count;
 }
-
-static int64_t step_read(struct co__op *op, int answer)
-{
-    if (co__unlikely(!op->call->size || !op->call->data))
-        return answer < 0 || !op->call->size ? answer : -EFAULT;
-    return co__read_step(op, answer, op->call->data, op->call->size);
-}
-
-static void undo_read(struct co__op *op)
-{
-    struct co__io_call *call = op->call;
-    if (call->result <= 0)
-        return;
-    if (call->io->kind != &co__file_kind || lseek(call->io->fd, -call->result, SEEK_CUR) < 0)
-        co__io_unread(call->io, call->data, (size_t)call->result);
-}
-
-const struct co__op_type co__read_type = {.name = "co_read",
-                                          .lane = CO__READING,
-                                          .size = sizeof(struct co__op),
-                                          .step = step_read,
-                                          .undo = undo_read};
 
 /* Writing */
 

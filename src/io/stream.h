@@ -19,7 +19,9 @@ struct co__kind {
     /* Is given the result of an intake, and with it `block`, from malloc, if count > 0. */
     void (*take_in)(co_io *io, char *block, int count);
     int64_t (*shutdown)(struct co__op *op);
-    void (*close)(co_io *io); /* just before the descriptor is closed */
+    int (*accept)(co_io *listener, co_io **io); /* 0, or an error such as -EAGAIN */
+    bool (*holds_bytes)(const co_io *io);       /* in either direction, unknown to the kernel */
+    void (*close)(co_io *io);                   /* just before the descriptor is closed */
     bool takes_sendfile, has_messages;
 };
 
@@ -37,9 +39,15 @@ struct co__leftover {
 
 /* Everything that can change is under `guard`. */
 struct co_io {
-    co_guard guard;
+    co_guard guard; /* first, for co__io_ready */
     const struct co__kind *kind;
-    struct co__links *lanes[CO__LANES]; /* an op stays until its waiter has seen the result */
+    union {
+        struct co__links *lanes[CO__LANES]; /* an op stays until its waiter has seen the result */
+        struct {
+            struct co__links links;
+            int64_t since;
+        } stay; /* in a lobby, and under its guard */
+    };
     struct co__leftover *leftovers;
     void *state; /* the kind's */
     uint64_t serial;
@@ -62,6 +70,11 @@ co_io *co__io_new(const struct co__kind *kind);
 
 /* Wraps `fd`, which may be a call's -1 with errno set. On an error it is closed. */
 int co__io_wrap(co_io **io, int fd, const struct co__kind *kind);
+
+static inline bool co__io_has_ops(const co_io *io)
+{
+    return io->lanes[CO__READING] || io->lanes[CO__WRITING] || io->lanes[CO__UNORDERED];
+}
 
 /* Outside any guard. */
 void co__io_hold(co_io *io);
@@ -100,6 +113,12 @@ static inline int64_t co__ask_transfer(struct co__op *op, enum co__verb verb, co
     op->request.data = (void *)data;
     op->request.size = (unsigned)size;
     return CO__ASKED;
+}
+
+static inline int64_t co__read_socket(struct co__op *op, void *buffer, size_t size)
+{
+    return co__unlikely(op->call->io->is_listener) ? -ENOTCONN
+                                                   : co__ask_transfer(op, CO__RECV, buffer, size);
 }
 
 static inline int64_t co__ask_intake(struct co__op *op, size_t size)
@@ -156,7 +175,10 @@ static inline int64_t co__read_step(struct co__op *op, int answer, void *buffer,
         return answer;
     if (co__unlikely(io->leftovers || io->has_lost_bytes))
         return co__io_take_leftover(io, buffer, size);
-    return io->kind->read(op, buffer, co__at_most(size, CO__MOST_BYTES));
+    size = co__at_most(size, CO__MOST_BYTES);
+    if (co__likely(io->kind == &co__socket_kind))
+        return co__read_socket(op, buffer, size);
+    return io->kind->read(op, buffer, size);
 }
 
 static inline int64_t co__write_step(struct co__op *op, int answer, const void *data, size_t size)

@@ -3,7 +3,9 @@
  * A descriptor with a serial is registered once, edge-triggered, and never removed: closing it does
  * that. Any other is registered afresh for each wait, so nothing depends on what its number meant
  * before. An event carries the number of its registration, and one from an older file is dropped.
- */
+ *
+ * Other threads may add a read to a drained watch of a shared poller. So its owner changes a watch
+ * only under the poller's guard, or after claiming it there. */
 #include "loop/epoll.h"
 #include <errno.h>
 #include <limits.h>
@@ -29,6 +31,7 @@ struct co__watch {
     uint16_t interest;
     bool drained; /* a read would give EAGAIN, unless an edge is on its way */
     bool unusual;
+    bool is_claimed;
 };
 
 static struct co__epoll_state *state_of(struct co__poller *poller)
@@ -136,7 +139,7 @@ static struct co__watch *known_watch(struct co__epoll_state *self,
 
 /* A read of a Unix socket also stops short where descriptors or credentials are attached, and then
  * recvmsg says that it had no room for them. */
-static int receive_unix(struct co__watch *watch, struct co__request *request)
+CO__INLINE int receive_unix(struct co__watch *watch, struct co__request *request)
 {
     struct msghdr message = {.msg_iov = &(struct iovec){request->data, request->size},
                              .msg_iovlen = 1};
@@ -158,9 +161,8 @@ CO__INLINE int try_transfer(struct co__watch *watch, struct co__request *request
     return answer;
 }
 
-static int start(struct co__poller *poller, struct co__request *request)
+CO__INLINE int start_alone(struct co__epoll_state *self, struct co__request *request)
 {
-    struct co__epoll_state *self = state_of(poller);
     struct co__watch *watch = known_watch(self, request);
     if (request->verb == CO__SEND || (request->verb == CO__RECV && !(watch && watch->drained))) {
         int answer = try_transfer(watch, request);
@@ -178,6 +180,41 @@ static int start(struct co__poller *poller, struct co__request *request)
     return CO__PENDING;
 }
 
+__attribute__((noinline)) static int start_shared(struct co__poller *poller,
+                                                  struct co__request *request)
+{
+    co_guard_pass pass = co_guard_enter(&poller->guard);
+    int answer = start_alone(state_of(poller), request);
+    co_guard_leave(&poller->guard, pass);
+    return answer;
+}
+
+static int start(struct co__poller *poller, struct co__request *request)
+{
+    return co__unlikely(poller->is_shared) ? start_shared(poller, request)
+                                           : start_alone(state_of(poller), request);
+}
+
+static bool park(struct co__poller *poller, struct co__request *request)
+{
+    co_guard_pass pass = co_guard_enter(&poller->guard);
+    struct co__watch *watch = known_watch(state_of(poller), request);
+    bool is_parked = watch && !watch->is_claimed && watch->drained;
+    if (is_parked)
+        co__links_append(&watch->requests, &request->links);
+    co_guard_leave(&poller->guard, pass);
+    return is_parked;
+}
+
+CO__INLINE void claim(struct co__epoll_state *self, size_t fd, bool is_claimed)
+{
+    if (co__likely(!self->poller.is_shared))
+        return;
+    co_guard_pass pass = co_guard_enter(&self->poller.guard);
+    self->watches[fd].is_claimed = is_claimed;
+    co_guard_leave(&self->poller.guard, pass);
+}
+
 static void finish(struct co__epoll_state *self, struct co__request *request, int answer)
 {
     co__links_remove(&self->watches[request->fd].requests, &request->links);
@@ -186,7 +223,9 @@ static void finish(struct co__epoll_state *self, struct co__request *request, in
 
 static void withdraw(struct co__poller *poller, struct co__request *request)
 {
+    claim(state_of(poller), (size_t)request->fd, true);
     finish(state_of(poller), request, -ECANCELED);
+    claim(state_of(poller), (size_t)request->fd, false);
 }
 
 struct co__links *co__epoll_hand_over(struct co__poller *poller)
@@ -211,6 +250,7 @@ static void notice(struct co__epoll_state *self, const struct epoll_event *event
     if (fd >= self->capacity || self->watches[fd].registration != event->data.u64 >> 32)
         return;
     struct co__watch *watch = &self->watches[fd];
+    claim(self, fd, true);
     watch->unusual |= (event->events & UNUSUAL) != 0;
     if (event->events & (POLLIN | UNUSUAL))
         watch->drained = false;
@@ -225,6 +265,7 @@ static void notice(struct co__epoll_state *self, const struct epoll_event *event
         if (answer != CO__PENDING)
             finish(self, request, answer);
     }
+    claim(self, fd, false);
 }
 
 /* epoll_pwait2 needs Linux 5.11; qemu-user lacks it, and old seccomp profiles forbid it. */
@@ -266,6 +307,7 @@ const struct co__backend co__epoll = {
     .size = sizeof(struct co__epoll_state),
     .open = open_epoll,
     .start = start,
+    .park = park,
     .withdraw = withdraw,
     .wait = wait_epoll,
     .descriptor = descriptor,

@@ -1,10 +1,15 @@
 /* poller.c: chooses a back end, and holds what the two have in common. */
 #include "loop/poller.h"
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
+
+/* A shared poller that slept straight after handing out this much work would be woken by the next
+ * packet, and would keep taking the core from a worker that shares it. */
+enum { WORTH_GIVING_WAY = 4 };
 
 static const struct co__backend *const backends[] = {
 #ifdef CO_HAVE_URING
@@ -101,12 +106,16 @@ static bool has_news(const struct co__poller *poller) { return poller->answered 
 void co__poller_poll(struct co__poller *poller, int64_t timeout_ns)
 {
     poller->backend->wait(poller, has_news(poller) ? 0 : timeout_ns);
-    for (struct co__links *links; (links = co__links_take(&poller->answered));) {
+    unsigned count = 0;
+    for (struct co__links *links; (links = co__links_take(&poller->answered)); count++) {
         struct co__request *request = co__holder(links, struct co__request, links);
         request->done(request, request->answer);
     }
+    poller->last_answers = count;
     if (co__unlikely(poller->rung))
         deliver_mail(poller);
+    if (co__unlikely(poller->is_shared) && count >= WORTH_GIVING_WAY)
+        sched_yield();
 }
 
 void co__poller_wake(struct co__poller *poller) { eventfd_write(poller->doorbell, 1); }

@@ -1,7 +1,8 @@
 /* poller.h: where a thread sleeps, and how it asks the kernel about descriptors.
  *
- * A poller belongs to the thread that opened it; other threads may only wake it or send it mail.
- * It has one of two back ends, io_uring or epoll, and nothing above this file asks which.
+ * A poller belongs to the thread that opened it; other threads may only wake it, send it mail, or,
+ * if it is shared, park a read. It has one of two back ends, io_uring or epoll, and nothing above
+ * this file asks which.
  *
  * The kernel holds nothing of ours between requests: it reads no data ahead, and a request can be
  * withdrawn on the spot. So a descriptor can move to another thread or process at any time, and a
@@ -59,8 +60,10 @@ struct co__poller {
     size_t helping;     /* those of them that are on a helper thread, and will end by themselves */
     const void *thread; /* its owner's co__thread */
     struct co__links *answered; /* requests whose `done` is yet to be called */
+    unsigned last_answers;      /* how many the last poll had */
     int doorbell;               /* an eventfd that the back end watches for edges; never read */
     bool rung;                  /* set by the back end */
+    bool is_shared;             /* set before any other thread has it */
     bool is_forced;             /* CAWAIT_BACKEND named the back end */
     bool batches; /* set by the back end while a send is cheaper as a request than at once */
     co_guard guard;
@@ -73,6 +76,7 @@ struct co__backend {
     int (*open)(struct co__poller *);
     /* Gives the answer, or CO__PENDING and later passes it to co__poller_answer. */
     int (*start)(struct co__poller *, struct co__request *);
+    bool (*park)(struct co__poller *, struct co__request *);
     /* Sees to it that a pending request is answered now, with -ECANCELED if it has done nothing. */
     void (*withdraw)(struct co__poller *, struct co__request *);
     void (*wait)(struct co__poller *, int64_t timeout_ns);
@@ -113,6 +117,14 @@ static inline int co__poller_start(struct co__poller *poller, struct co__request
 {
     request->answer = CO__PENDING;
     return poller->backend->start(poller, request);
+}
+
+/* From any thread: starts a read if the poller is sure to hear of its bytes, and so need not be
+ * woken. If false, nothing has happened. */
+static inline bool co__poller_park(struct co__poller *poller, struct co__request *request)
+{
+    request->answer = CO__PENDING;
+    return poller->is_shared && request->verb == CO__RECV && poller->backend->park(poller, request);
 }
 
 /* Ends a pending request without calling `done`. Gives its answer, or -ECANCELED if it had done

@@ -27,6 +27,8 @@ static void *serve(void *started)
 {
     co_loop *loop = co__loop_current();
     loop->is_service = loop->poller || co__loop_open_poller(loop) == 0;
+    if (loop->is_service)
+        loop->poller->is_shared = true;
     service.loop = loop->is_service ? loop : NULL;
     co__note_release(&service);
     __atomic_store_n((int *)started, true, __ATOMIC_RELEASE);

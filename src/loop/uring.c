@@ -6,7 +6,8 @@
  *
  * The ring is built on an epoll back end, its annex, which takes three kinds of request:
  * - All of them until several are answered in one turn, unless io_uring was asked for by name. With
- *   nothing to batch, arming a request in the ring each time costs more than a standing watch.
+ *   nothing to batch, arming a request in the ring each time costs more than a standing watch. A
+ *   shared poller stays so, since other threads cannot add to a ring.
  * - All of them once another loop is watching. The kernel tells of a ring's deferred work only
  *   through an eventfd, and puts that off, or drops it, when the cause is an eventfd too.
  * - A wait for room in a socket whose peer has half closed: a ring's poll always reports POLLRDHUP.
@@ -174,6 +175,12 @@ static int start(struct co__poller *poller, struct co__request *request)
     return CO__PENDING;
 }
 
+static bool park(struct co__poller *poller, struct co__request *request)
+{
+    request->stage = IN_ANNEX;
+    return co__epoll.park(poller, request);
+}
+
 static void listen_to_annex(struct uring *self)
 {
     if (self->hears_annex || self->mode != BUSY)
@@ -297,19 +304,8 @@ static void enter(struct io_uring *ring, int64_t timeout_ns)
     }
 }
 
-static bool is_worth_a_ring(struct co__links *answered)
+static void get_busy(struct uring *self)
 {
-    int count = 0;
-    for (struct co__links *links = answered; links; links = co__links_after(answered, links))
-        count++;
-    return count >= WORTH_A_RING;
-}
-
-static void wait_in_annex(struct uring *self, int64_t timeout_ns)
-{
-    co__epoll.wait(&self->poller, timeout_ns);
-    if (self->mode != QUIET || !is_worth_a_ring(self->poller.answered))
-        return;
     self->mode = BUSY;
     struct co__links *requests = co__epoll_hand_over(&self->poller);
     for (struct co__links *links; (links = co__links_take(&requests));)
@@ -319,8 +315,11 @@ static void wait_in_annex(struct uring *self, int64_t timeout_ns)
 static void wait_uring(struct co__poller *poller, int64_t timeout_ns)
 {
     struct uring *self = state_of(poller);
+    if (co__unlikely(self->mode == QUIET && poller->last_answers >= WORTH_A_RING &&
+                     !poller->is_shared))
+        get_busy(self);
     if (self->mode != BUSY) {
-        wait_in_annex(self, timeout_ns);
+        co__epoll.wait(poller, timeout_ns);
         return;
     }
     listen_for_doorbell(self);
@@ -349,6 +348,7 @@ const struct co__backend co__uring = {
     .size = sizeof(struct uring),
     .open = open_uring,
     .start = start,
+    .park = park,
     .withdraw = withdraw,
     .wait = wait_uring,
     .descriptor = descriptor,

@@ -332,11 +332,18 @@ static void close_tls(co_io *io)
     free(self);
 }
 
+static bool holds_bytes(const co_io *io)
+{
+    const struct session *self = io->state;
+    return self->held || (self->ssl && has_input(self));
+}
+
 static const struct co__kind tls_kind = {.read = read_tls,
                                          .write = write_tls,
                                          .writev = writev_tls,
                                          .flush = flush_tls,
                                          .take_in = take_in,
+                                         .holds_bytes = holds_bytes,
                                          .shutdown = shut_down_tls,
                                          .close = close_tls};
 

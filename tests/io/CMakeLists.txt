@@ -7,7 +7,7 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 cawait_add_test(io BACKENDS
     SOURCES fixture.c streams.c reader.c net.c names.c files.c foreign.c processes.c ${native_only}
-            threads.c modes.c
+            threads.c modes.c lobby.c
     LINK -Wl,--wrap=getaddrinfo,--wrap=freeaddrinfo,--wrap=fsync)
 cawait_add_test(sweep BACKENDS SOURCES fixture.c disturb.c sweep.c LINK ${fail_allocations})
 

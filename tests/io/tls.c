@@ -149,6 +149,26 @@ CO_TEST(all_that_a_cancelled_write_counted_arrives_though_the_writer_closes)
     free(bytes);
 }
 
+CO_TEST(a_lobby_takes_a_stream_only_once_its_decrypted_bytes_are_read)
+{
+    pair ends = co_await make_tls_pair(0);
+    co_io *lobby, *woken;
+    char byte;
+    CO_CHECK_EQ(co_lobby_open(&lobby), 0);
+    for (int round = 0; round < 2; round++) {
+        CO_CHECK_EQ(co_lobby_put(lobby, ends.far), 0);
+        CO_CHECK(co_await co_write(ends.near, "ab", 2) == 2 &&
+                 co_await co_write(ends.near, "c", 1) == 1);
+        CO_CHECK(co_await co_accept(lobby, &woken) == 0 && woken == ends.far);
+        for (const char *expected = "abc"; *expected; expected++) {
+            CO_CHECK(co_await co_read(woken, &byte, 1) == 1 && byte == *expected);
+            CO_CHECK(!expected[1] || co_lobby_put(lobby, woken) == -EBUSY);
+        }
+    }
+    close_pair(ends);
+    co_close(lobby);
+}
+
 CO_TEST(a_stream_that_is_cut_short_is_an_error)
 {
     pair ends = co_await make_tls_pair(0);
