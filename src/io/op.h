@@ -89,6 +89,7 @@ static inline int64_t co__ask_poll(struct co__op *op, int fd, uint64_t serial, i
     op->request.fd = fd;
     op->request.serial = serial;
     op->request.events = (uint16_t)events;
+    op->request.family = CO__OTHER_FAMILY;
     return CO__ASKED;
 }
 

@@ -169,7 +169,7 @@ CO__INLINE int start_alone(struct co__epoll_state *self, struct co__request *req
         if (answer != CO__PENDING)
             return answer;
     }
-    if (!watch) {
+    if (!watch || (co__follows_short_read(request) && !watch->drained)) {
         int error = enrol(self, request);
         if (error == -EPERM) /* a regular file, which poll(2) calls ready */
             return request->events & (POLLIN | POLLOUT | POLLRDNORM | POLLWRNORM);
@@ -262,6 +262,8 @@ static void notice(struct co__epoll_state *self, const struct epoll_event *event
             continue;
         if (request->verb != CO__POLL)
             answer = try_transfer(watch, request);
+        else if (co__follows_short_read(request))
+            watch->drained = !watch->unusual; /* as it will be, before its caller asks again */
         if (answer != CO__PENDING)
             finish(self, request, answer);
     }

@@ -35,7 +35,8 @@ struct co__request {
     void (*done)(struct co__request *, int answer);
     void *data;
     /* Names the open file behind `fd` for as long as the process lives, which lets a back end
-     * remember it. A poll that has one must directly follow an EAGAIN on the same thread.
+     * remember it. A poll that has one must directly follow an EAGAIN on the same thread; or
+     * else have the family CO__TCP and follow a short read.
      * 0 is for a descriptor that could be closed behind our back. */
     uint64_t serial;
     int fd;
@@ -47,6 +48,11 @@ struct co__request {
     uint8_t verb;
     uint8_t family;
 };
+
+static inline bool co__follows_short_read(const struct co__request *request)
+{
+    return request->verb == CO__POLL && request->family == CO__TCP && request->serial;
+}
 
 /* A call that another thread asks for. */
 struct co__mail {

@@ -4,12 +4,13 @@
  * the kernel about 3% of an echo, but they read ahead into buffers that belong to one thread, which
  * a slow reader could exhaust and a socket could not take along to another.
  *
- * The ring is built on an epoll back end, its annex, which takes three kinds of request:
+ * The ring is built on an epoll back end, its annex, which takes four kinds of request:
  * - All of them until several are answered in one turn, unless io_uring was asked for by name. With
  *   nothing to batch, arming a request in the ring each time costs more than a standing watch. A
  *   shared poller stays so, since other threads cannot add to a ring.
  * - All of them once another loop is watching. The kernel tells of a ring's deferred work only
  *   through an eventfd, and puts that off, or drops it, when the cause is an eventfd too.
+ * - A poll that follows a short read, since a standing watch costs less than one in the ring.
  * - A wait for room in a socket whose peer has half closed: a ring's poll always reports POLLRDHUP.
  *
  * The kernel runs completions only while we are inside it (IORING_SETUP_DEFER_TASKRUN, Linux 6.1).
@@ -148,6 +149,16 @@ static int start_poll(struct uring *self, struct co__request *request)
     return CO__PENDING;
 }
 
+static void listen_to_annex(struct uring *self)
+{
+    if (self->hears_annex || self->mode != BUSY)
+        return;
+    struct io_uring_sqe *entry = next_entry(self);
+    io_uring_prep_poll_add(entry, self->annex.fd, POLLIN);
+    entry->user_data = ANNEX;
+    self->hears_annex = true;
+}
+
 static int start_in_annex(struct uring *self, struct co__request *request)
 {
     request->stage = IN_ANNEX;
@@ -161,6 +172,10 @@ static int start(struct co__poller *poller, struct co__request *request)
     struct uring *self = state_of(poller);
     if (self->mode != BUSY)
         return start_in_annex(self, request);
+    if (co__follows_short_read(request)) {
+        listen_to_annex(self);
+        return start_in_annex(self, request);
+    }
     if (request->verb == CO__POLL || !request->data)
         return start_poll(self, request);
     struct io_uring_sqe *entry = next_entry(self);
@@ -179,16 +194,6 @@ static bool park(struct co__poller *poller, struct co__request *request)
 {
     request->stage = IN_ANNEX;
     return co__epoll.park(poller, request);
-}
-
-static void listen_to_annex(struct uring *self)
-{
-    if (self->hears_annex || self->mode != BUSY)
-        return;
-    struct io_uring_sqe *entry = next_entry(self);
-    io_uring_prep_poll_add(entry, self->annex.fd, POLLIN);
-    entry->user_data = ANNEX;
-    self->hears_annex = true;
 }
 
 /* The annex has not been listening since the caller's EAGAIN, so it must look afresh. */
