@@ -76,16 +76,9 @@ static int try_accept_safely(struct acceptance *call)
     return co__wait_until(co_as_task(co_blocking(try_accept_later, call)), CO__NEVER);
 }
 
-static bool is_listening(int fd)
-{
-    int listening = 0;
-    getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &(socklen_t){sizeof listening});
-    return listening;
-}
-
 static int accept_one(struct acceptance call)
 {
-    if (!co__is_blocking(call.fd) || !is_listening(call.fd) ||
+    if (!co__is_blocking(call.fd) || co__socket_option(call.fd, SO_ACCEPTCONN) != 1 ||
         (call.flags & ~(SOCK_NONBLOCK | SOCK_CLOEXEC)))
         return accept_now(&call);
     co__this_call()->gives_way = co__had_its_share();

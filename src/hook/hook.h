@@ -67,12 +67,15 @@ static inline intptr_t co__returns_as_is(intptr_t result, int errno_before)
     return result;
 }
 
-/* Defines the C library's function `name`. The hook's body follows. */
+/* Defines the C library's function `name`. The hook's body follows. Outside a fiber the way through
+ * is two tests and a jump. */
 #define CO__HOOK_WITH(report, type, name, parameters, arguments)                                   \
     CO__DEFINE_NEXT(name)                                                                          \
-    static intptr_t body_of_##name parameters;                                                     \
+    CO__INLINE intptr_t body_of_##name parameters;                                                 \
     __attribute__((noinline)) static type hook_##name parameters                                   \
     {                                                                                              \
+        if (!co__hooked())                                                                         \
+            return next_##name() arguments;                                                        \
         struct co__fiber_job *job = co__hook_begin();                                              \
         int errno_before = errno;                                                                  \
         intptr_t outcome = body_of_##name arguments;                                               \
@@ -81,9 +84,10 @@ static inline intptr_t co__returns_as_is(intptr_t result, int errno_before)
     }                                                                                              \
     CO__EXPORT type name parameters                                                                \
     {                                                                                              \
-        return co__hooked() ? hook_##name arguments : next_##name() arguments;                     \
+        __typeof__(&name) next = __atomic_load_n(&known_##name, __ATOMIC_RELAXED);                 \
+        return co__likely(!co__thread.fiber_job && next) ? next arguments : hook_##name arguments; \
     }                                                                                              \
-    static intptr_t body_of_##name parameters
+    CO__INLINE intptr_t body_of_##name parameters
 
 #define CO__HOOK(...) CO__HOOK_WITH(co__sets_errno, __VA_ARGS__)
 
@@ -118,6 +122,9 @@ struct timespec co__time_until(int64_t deadline);
 /* The deadline that a socket's SO_RCVTIMEO or SO_SNDTIMEO sets for a call that starts now. A call
  * that has one never restarts. */
 int64_t co__socket_deadline(int fd, int option);
+
+/* An int at level SOL_SOCKET, or -1. */
+int co__socket_option(int fd, int name);
 
 /* False too if `fd` is not open. */
 bool co__is_blocking(int fd);
@@ -199,38 +206,24 @@ int co__wait_a_little(int fd, unsigned *rounds, int64_t deadline);
 /* Gives 0 only once the deadline has passed. */
 int co__sleep_until(int64_t deadline);
 
+uint64_t co__identity_by_inode(int fd);
+
 /* A number that no other socket or pipe has, or 0 if `fd` is neither. */
-uint64_t co__identity_of(int fd);
+CO__INLINE uint64_t co__identity_of(int fd)
+{
+    uint64_t cookie;
+    if (co__unlikely(getsockopt(fd, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){sizeof cookie})))
+        return co__identity_by_inode(fd);
+    return cookie | UINT64_C(1) << 63;
+}
 
 /* For a signal handler: sees to it that this thread's interrupted fibers are woken. */
 void co__watchers_alert(void);
 
-/* streak.c */
-
-enum { CO__GUESS_NS = 100000000 };
-
-struct co__guess {
-    struct co__streak *streak;
-    unsigned changes;
-};
-
-/* Before a receive that may wait. Gives 0, or what a wait of up to CO__GUESS_NS gave. */
-int co__streak_begin(struct co__guess *guess, int fd);
-
-/* After it. `deadline` is what the kernel said of a socket that blocks, or 0 if it did not. */
-void co__streak_end(const struct co__guess *guess, int fd, int64_t deadline, bool is_drained);
-
-/* Some descriptor's flags or time limit may have changed. */
-void co__streaks_doubt(void);
-
-/* sockets.c and files.c. The first two give -ENOTSOCK for what the third is for. */
-
-/* In msg_flags: the caller has one buffer, and wants nothing else of the message. */
-enum { CO__PLAIN_MESSAGE = -1 };
-
-ssize_t co__socket_receive(int fd, struct msghdr *message, int flags);
-ssize_t co__socket_send(int fd, const struct msghdr *message, int flags);
+/* files.c: for what is not a socket. */
 ssize_t co__transfer_file(int fd, const struct iovec *parts, int count, bool writing);
+
+/* sockets.c */
 
 /* What is left of a vector, as a transfer moves through it. */
 struct co__rest {

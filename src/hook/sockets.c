@@ -1,7 +1,10 @@
 /* sockets.c: a blocking receive or send, made of ones with MSG_DONTWAIT. */
-#include "hook/hook.h"
+#include "hook/sockets.h"
 #include <poll.h>
 #include <sys/ioctl.h>
+
+CO__DEFINE_NEXT(recv)
+CO__DEFINE_NEXT(send)
 
 /* The kernel moves no more in one call. */
 enum { MOST_BYTES = 0x7ffff000, FALSE_ALARMS = 8 };
@@ -23,7 +26,7 @@ size_t co__rest_advance(struct co__rest *rest, size_t done, struct iovec **next)
 /* One blocking call. Its time limit covers all its waits, and is looked up at the first. */
 struct call {
     int fd, events;
-    int64_t deadline, spent; /* `spent` is how long it had waited before that */
+    int64_t deadline, began; /* `began` is 0, or when it began a wait before that */
     unsigned futile, rounds; /* waits since it last got anywhere */
 };
 
@@ -35,7 +38,8 @@ static int wait_for(struct call *call)
             return -EAGAIN;
         call->deadline =
             co__socket_deadline(call->fd, call->events == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO);
-        call->deadline -= call->deadline == CO__NEVER ? 0 : call->spent;
+        if (call->began && call->deadline != CO__NEVER)
+            call->deadline -= co_now() - call->began;
     }
     /* Readiness can hold while the call still cannot go on: for a datagram to a full Unix socket,
      * with messages on the error queue, or for a peek at more than has come. */
@@ -51,42 +55,12 @@ static int wait_for(struct call *call)
 /* A call that has moved some bytes reports them, and leaves a reset for the next call to find. */
 static bool is_reset(int revents) { return (revents & POLLERR) && (revents & POLLHUP); }
 
-static int option_of(int fd, int name)
-{
-    int value = -1;
-    getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
-    return value;
-}
-
 /* A socket that is always ready must not keep the other jobs from running. */
 static ssize_t give_way_after(ssize_t result, int fd, int flags)
 {
     if (co__had_its_share() && !(flags & MSG_DONTWAIT) && co__is_blocking(fd))
         co__this_call()->gives_way = true;
     return result;
-}
-
-/* The plain calls are faster, where they will do. */
-static bool is_plain(const struct msghdr *message)
-{
-    return message->msg_iovlen == 1 && !message->msg_name && !message->msg_control &&
-           message->msg_flags == CO__PLAIN_MESSAGE;
-}
-
-static ssize_t try_receive(int fd, struct msghdr *message, int flags)
-{
-    flags |= MSG_DONTWAIT;
-    return co__result_of(
-        is_plain(message) ? recv(fd, message->msg_iov->iov_base, message->msg_iov->iov_len, flags)
-                          : recvmsg(fd, message, flags));
-}
-
-static ssize_t try_send(int fd, const struct msghdr *message, int flags)
-{
-    flags |= MSG_DONTWAIT;
-    return co__result_of(
-        is_plain(message) ? send(fd, message->msg_iov->iov_base, message->msg_iov->iov_len, flags)
-                          : sendmsg(fd, message, flags));
 }
 
 static bool has_descriptors(struct msghdr *message)
@@ -121,7 +95,7 @@ static ssize_t receive_rest(struct call *call, struct msghdr *message, size_t co
         if (revents < 0 || (is_reset(revents) && !has_bytes(call->fd)))
             break;
         more.msg_controllen = control_size;
-        got = try_receive(call->fd, &more, flags);
+        got = co__try_receive(call->fd, &more, flags);
         if (got > 0) {
             total += got;
             call->futile = 0;
@@ -140,61 +114,57 @@ static ssize_t peek_rest(struct call *call, struct msghdr *message, int flags, s
     for (int revents = 0; !(revents & (POLLRDHUP | POLLHUP));) {
         if (!has_room_after(message, total) || (revents = wait_for(call)) < 0)
             break;
-        ssize_t got = try_receive(call->fd, message, flags);
+        ssize_t got = co__try_receive(call->fd, message, flags);
         total = got > total ? got : total;
     }
     return total;
 }
 
-static ssize_t receive_some(struct call *call, struct msghdr *message, int flags)
+/* After a try that gave EAGAIN. */
+static ssize_t receive_later(struct call *call, struct msghdr *message, int flags)
 {
     ssize_t got;
-    while ((got = try_receive(call->fd, message, flags)) == -EAGAIN) {
+    do {
         int revents = wait_for(call);
         if (revents < 0)
             return revents;
         /* After shutdown a datagram socket never gives more, which only a blocking call admits. */
         if ((revents & POLLRDHUP) && !has_bytes(call->fd))
-            return (got = try_receive(call->fd, message, flags)) == -EAGAIN ? 0 : got;
-    }
+            return (got = co__try_receive(call->fd, message, flags)) == -EAGAIN ? 0 : got;
+    } while ((got = co__try_receive(call->fd, message, flags)) == -EAGAIN);
     return got;
 }
 
-ssize_t co__socket_receive(int fd, struct msghdr *message, int flags)
+ssize_t co__finish_receive(int fd, struct msghdr *message, int flags, ssize_t got,
+                           const struct co__receipt *receipt)
 {
-    if (flags & (MSG_DONTWAIT | MSG_ERRQUEUE | MSG_OOB))
-        return try_receive(fd, message, flags);
-    struct co__guess guess;
-    int guessed = co__streak_begin(&guess, fd);
-    if (guessed == -EBADF)
-        return co__closed_error();
-    struct call call = {
-        .fd = fd, .events = POLLIN, .spent = guessed == -ETIMEDOUT ? CO__GUESS_NS : 0};
-    size_t control_size = message->msg_controllen;
-    ssize_t got = receive_some(&call, message, flags);
+    struct call call = {.fd = fd, .events = POLLIN, .began = receipt->began};
+    struct co__fiber_job *job = co__thread.fiber_job;
+    if (got == -EAGAIN)
+        got = receive_later(&call, message, flags);
     bool is_short = got > 0 && has_room_after(message, got);
-    co__streak_end(&guess, fd, call.deadline, is_short);
+    if (call.deadline)
+        co__streak_extend(fd, call.deadline, receipt->changes);
+    if (job->streak && job->streak->fd == fd)
+        job->streak->is_drained = is_short && !(flags & MSG_PEEK);
 
-    if (is_short && (flags & MSG_WAITALL) && option_of(fd, SO_TYPE) == SOCK_STREAM) {
+    if (is_short && (flags & MSG_WAITALL) && co__socket_option(fd, SO_TYPE) == SOCK_STREAM) {
         co__call_has_progress();
         if (!(flags & MSG_PEEK))
-            got = receive_rest(&call, message, control_size, flags, got);
-        else if (option_of(fd, SO_DOMAIN) != AF_UNIX)
+            got = receive_rest(&call, message, receipt->control_size, flags, got);
+        else if (co__socket_option(fd, SO_DOMAIN) != AF_UNIX)
             got = peek_rest(&call, message, flags, got);
     }
     return got > 0 ? give_way_after(got, fd, flags) : got;
 }
 
-ssize_t co__socket_send(int fd, const struct msghdr *message, int flags)
+ssize_t co__finish_send(int fd, const struct msghdr *message, int flags, ssize_t sent)
 {
     struct call call = {.fd = fd, .events = POLLOUT};
     struct co__rest rest = {.parts = message->msg_iov, .count = message->msg_iovlen};
     struct msghdr more = {0};
-    ssize_t total = 0, sent;
-    for (;;) {
-        sent = try_send(fd, message, flags);
-        if (flags & MSG_DONTWAIT)
-            return sent;
+    ssize_t total = 0;
+    for (;; sent = co__try_send(fd, message, flags)) {
         if (sent >= 0) {
             total += sent;
             more.msg_iovlen = co__rest_advance(&rest, (size_t)sent, &more.msg_iov);

@@ -4,63 +4,97 @@
  * socket blocks, and that no time limit is near. After a streak of those answers we assume them,
  * and wait first. A wrong guess changes no result, only its timing: that wait is brief, and the
  * usual path follows it. Any call in this process that could change the answers ends the guessing.
- */
-#include "hook/hook.h"
+ *
+ * Which file the descriptor names is never guessed. The kernel is asked before the wait, since it
+ * may be a new one, and after it, since that may have been closed unseen. */
+#include "hook/streak.h"
+#include "hook/watch.h"
+#include "io/op.h"
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
 
-enum { LONG_ENOUGH = 8 };
+enum { GUESS_NS = 100000000 };
 
-struct co__streak {
-    int fd;
-    unsigned length;
-    uint64_t identity;
-    unsigned changes; /* as they stood before the kernel was last asked */
-    bool is_drained, has_time_limit;
-};
+unsigned co__streak_changes;
 
-static unsigned changes;
-static const co_fiber_key key = {free};
+static void doubt(void) { __atomic_fetch_add(&co__streak_changes, 1, __ATOMIC_RELEASE); }
 
-void co__streaks_doubt(void) { __atomic_fetch_add(&changes, 1, __ATOMIC_RELEASE); }
-
-static unsigned changes_so_far(void) { return __atomic_load_n(&changes, __ATOMIC_ACQUIRE); }
-
-int co__streak_begin(struct co__guess *guess, int fd)
+/* A TCP socket that a read has left dry stays registered with the kernel from wait to wait. */
+static int64_t step_more(struct co__op *op, int answer)
 {
-    struct co__streak *streak = co_fiber_get(co__thread.fiber_job->fiber, &key);
-    *guess = (struct co__guess){streak, changes_so_far()};
-    if (!streak || streak->fd != fd || streak->length < LONG_ENOUGH || !streak->is_drained ||
-        streak->changes != guess->changes)
-        return 0;
-    int result = 0;
-    if (co__identity_of(fd) == streak->identity) {
-        co__this_call()->never_restarts |= streak->has_time_limit;
-        result = co__wait_watched(co_timeout(co_ns(CO__GUESS_NS), co_ready(fd, POLLIN)), fd);
-        if (co__identity_of(fd) != streak->identity)
-            result = -EBADF;
-    }
-    if (result <= 0)
-        streak->length = 0;
-    return result;
+    const struct co__streak *streak = op->call->data;
+    if (answer)
+        return answer;
+    co__ask_poll(op, streak->fd, streak->is_tcp ? streak->identity : 0,
+                 POLLIN | POLLRDHUP | POLLPRI);
+    op->request.family = CO__TCP;
+    return CO__ASKED;
 }
 
-void co__streak_end(const struct co__guess *guess, int fd, int64_t deadline, bool is_drained)
+static const struct co__op_type more_type = {
+    .lane = CO__NO_IO, .size = sizeof(struct co__op), .step = step_more};
+
+/* One timer serves many waits, and ends whichever is under way when it fires. */
+static void stop_guessing(struct co__timer *timer)
 {
-    struct co__streak *streak = guess->streak;
-    bool may_guess = deadline == CO__NEVER || (deadline && deadline - co_now() > CO__GUESS_NS);
-    if (may_guess && (streak || (streak = co__job_memory(&key, sizeof *streak)))) {
-        streak->length = streak->fd == fd ? streak->length + (streak->length < LONG_ENOUGH) : 1;
-        streak->fd = fd;
-        streak->changes = guess->changes;
-        streak->has_time_limit = deadline != CO__NEVER;
-        if (streak->length == LONG_ENOUGH)
-            streak->identity = co__identity_of(fd);
+    struct co__streak *streak = co__holder(timer, struct co__streak, timer);
+    if (streak->watcher)
+        co__watcher_end_wait(streak->watcher, -ETIMEDOUT);
+}
+
+co_handle co__streak_begin_wait(struct co__streak *streak, uint64_t identity, int64_t *began)
+{
+    struct co__fiber_job *job = co__thread.fiber_job;
+    if (identity != streak->identity || !co__loop_here() || co__is_interrupted(job) ||
+        !(streak->watcher = co__watcher_start(streak->fd))) {
+        streak->length = 0;
+        return NULL;
     }
-    if (streak && streak->fd == fd)
-        streak->is_drained = is_drained;
+    if (streak->has_time_limit) {
+        job->call.never_restarts = true;
+        *began = co_now();
+    }
+    if (!streak->timer.next)
+        co__timer_start(&streak->timer, GUESS_NS, stop_guessing);
+    return co_handle_of(co_as_task(co__io_wait(&more_type, NULL, streak, 0, NULL, 0)));
+}
+
+bool co__streak_end_wait(struct co__streak *streak, co_handle task)
+{
+    int result = co__watcher_finish(streak->watcher, task);
+    streak->watcher = NULL;
+    streak->length -= result <= 0;
+    return result != -EBADF;
+}
+
+static void free_streak(void *streak)
+{
+    co__timer_stop(&((struct co__streak *)streak)->timer);
+    free(streak);
+}
+
+void co__streak_extend(int fd, int64_t deadline, unsigned changes)
+{
+    static const co_fiber_key key = {free_streak};
+    struct co__fiber_job *job = co__thread.fiber_job;
+    if ((deadline != CO__NEVER && deadline - co_now() <= GUESS_NS) ||
+        !(job->streak = co__job_memory(&key, sizeof *job->streak)))
+        return;
+    struct co__streak *streak = job->streak;
+    streak->length = streak->fd == fd ? streak->length + (streak->length < CO__LONG_STREAK) : 1;
+    streak->fd = fd;
+    streak->changes = changes;
+    streak->has_time_limit = deadline != CO__NEVER;
+    if (streak->length < CO__LONG_STREAK)
+        return;
+    uint64_t identity = co__identity_of(fd);
+    if (identity != streak->identity)
+        streak->is_tcp = co__socket_option(fd, SO_PROTOCOL) == IPPROTO_TCP &&
+                         co__socket_option(fd, SO_DOMAIN) != AF_NETLINK;
+    streak->identity = identity;
 }
 
 /* These only watch. Each has at most one more argument, a word. */
@@ -74,7 +108,7 @@ void co__streak_end(const struct co__guess *guess, int fd, int64_t deadline, boo
         va_end(list);                                                                              \
         int result = next_##name()(fd, request, argument);                                         \
         if (request == (changing))                                                                 \
-            co__streaks_doubt();                                                                   \
+            doubt();                                                                               \
         return result;                                                                             \
     }
 
@@ -88,6 +122,6 @@ CO__EXPORT int setsockopt(int fd, int level, int name, const void *value, sockle
 {
     int result = next_setsockopt()(fd, level, name, value, size);
     if (level == SOL_SOCKET && name == SO_RCVTIMEO)
-        co__streaks_doubt();
+        doubt();
     return result;
 }

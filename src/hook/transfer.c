@@ -1,5 +1,5 @@
 /* transfer.c: the read, write, recv and send families, and sendfile. */
-#include "hook/hook.h"
+#include "hook/sockets.h"
 #include <limits.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -17,7 +17,7 @@ static struct msghdr message_of(const struct iovec *parts, int count)
                            .msg_flags = CO__PLAIN_MESSAGE};
 }
 
-static ssize_t transfer(int fd, const struct iovec *parts, int count, bool writing)
+CO__INLINE ssize_t transfer(int fd, const struct iovec *parts, int count, bool writing)
 {
     struct msghdr message = message_of(parts, count);
     ssize_t done = writing ? co__socket_send(fd, &message, 0) : co__socket_receive(fd, &message, 0);

@@ -42,6 +42,13 @@ int64_t co__socket_deadline(int fd, int option)
         co__nanoseconds((struct timespec){limit.tv_sec, limit.tv_usec * 1000}));
 }
 
+int co__socket_option(int fd, int name)
+{
+    int value = -1;
+    getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
+    return value;
+}
+
 bool co__is_blocking(int fd) { return !(fcntl(fd, F_GETFL) & O_NONBLOCK); }
 
 void *co__job_memory(const co_fiber_key *key, size_t size)

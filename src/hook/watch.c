@@ -3,6 +3,7 @@
  * A thread that is blocked on a descriptor holds the file open. A fiber knows only the number, and
  * would go on to read whatever file got it next. So a close ends its wait, and since we do not see
  * every close, it asks the kernel afterwards whether the file is still the same. */
+#include "hook/watch.h"
 #include "hook/queue.h"
 #include <cawait/gather.h>
 #include <poll.h>
@@ -14,8 +15,8 @@
 
 enum { NS_PER_MS = 1000000, MOST_DOUBLINGS = 4, BUCKETS = 256 };
 
-struct watcher {
-    struct watcher *next, **link; /* `link` is null unless it is waiting */
+struct co__watcher {
+    struct co__watcher *next, **link; /* `link` is null unless it is waiting */
     struct co__fiber_job *job;
     co_event *bell; /* if set, this is how to end the wait */
     int fd;
@@ -24,7 +25,7 @@ struct watcher {
 };
 
 /* By descriptor; the last is for those that have none. */
-static CO__THREAD_LOCAL struct watcher *watchers[BUCKETS + 1];
+static CO__THREAD_LOCAL struct co__watcher *watchers[BUCKETS + 1];
 
 /* A handler cannot touch the lists, so when it closes something, all must look for themselves. */
 static CO__THREAD_LOCAL bool handler_has_closed;
@@ -33,9 +34,9 @@ static CO__THREAD_LOCAL bool handler_has_closed;
 static CO__THREAD_LOCAL co_loop *volatile service_loop;
 static const char away_from_loops; /* names the queue of such fibers */
 
-static struct watcher **bucket_of(int fd) { return &watchers[fd < 0 ? BUCKETS : fd % BUCKETS]; }
+static struct co__watcher **bucket_of(int fd) { return &watchers[fd < 0 ? BUCKETS : fd % BUCKETS]; }
 
-static void unlink_watcher(struct watcher *watcher)
+static void unlink_watcher(struct co__watcher *watcher)
 {
     *watcher->link = watcher->next;
     if (watcher->next)
@@ -45,19 +46,20 @@ static void unlink_watcher(struct watcher *watcher)
 
 static void free_watcher(void *watcher)
 {
-    if (((struct watcher *)watcher)->link)
+    if (((struct co__watcher *)watcher)->link)
         unlink_watcher(watcher);
     free(watcher);
 }
 
-static struct watcher *start_watching(int fd)
+struct co__watcher *co__watcher_start(int fd)
 {
     static const co_fiber_key key = {free_watcher};
-    struct watcher *self = co__job_memory(&key, sizeof *self);
-    if (!self)
-        return NULL;
-    if (!self->job) {
-        self->job = co__thread.fiber_job;
+    struct co__fiber_job *job = co__thread.fiber_job;
+    struct co__watcher *self = job->watcher;
+    if (co__unlikely(!self)) {
+        if (!(self = job->watcher = co__job_memory(&key, sizeof *self)))
+            return NULL;
+        self->job = job;
         self->process = getpid();
     }
     self->fd = fd;
@@ -70,10 +72,18 @@ static struct watcher *start_watching(int fd)
     return self;
 }
 
-/* The child of a fork has its parent's watchers, and that of a vfork even shares them. */
-static void end_wait(struct watcher *watcher, int verdict)
+int co__watcher_finish(struct co__watcher *watcher, co_handle task)
 {
-    if (watcher->job->frame.status == CO__RUNNING || watcher->process != getpid())
+    if (!watcher->link)
+        return watcher->verdict;
+    unlink_watcher(watcher);
+    return task ? co__collect(task) : 0;
+}
+
+/* The child of a fork has its parent's watchers, and that of a vfork even shares them. */
+void co__watcher_end_wait(struct co__watcher *watcher, int verdict)
+{
+    if (!watcher->link || watcher->job->frame.status == CO__RUNNING || watcher->process != getpid())
         return;
     unlink_watcher(watcher);
     watcher->verdict = verdict;
@@ -90,10 +100,10 @@ static void wake_interrupted(struct co__call *alert)
     co__handlers_running = 0; /* one may have left by longjmp */
     bool must_look = __atomic_exchange_n(&handler_has_closed, false, __ATOMIC_RELAXED);
     for (size_t i = 0; i <= BUCKETS; i++)
-        for (struct watcher *at = watchers[i], *next; at; at = next) {
+        for (struct co__watcher *at = watchers[i], *next; at; at = next) {
             next = at->next;
             if ((must_look && at->fd >= 0) || co__is_interrupted(at->job))
-                end_wait(at, 0);
+                co__watcher_end_wait(at, 0);
         }
 }
 
@@ -132,7 +142,7 @@ static bool can_be_interrupted(void)
 }
 
 /* No handler can post to a pool or a user's executor, so the service thread rings a bell. */
-static int wait_with_bell(struct watcher *self, co_task(int) wait)
+static int wait_with_bell(struct co__watcher *self, co_task(int) wait)
 {
     struct co__place_in_queue *place =
         (service_loop = co__loop_service()) ? co__queue_join(&away_from_loops) : NULL;
@@ -152,23 +162,17 @@ int co__wait_watched(co_task(int) wait, int fd)
 {
     if (co__is_interrupted(co__thread.fiber_job))
         return refuse(wait, -EINTR);
-    struct watcher *self = start_watching(fd);
+    struct co__watcher *self = co__watcher_start(fd);
     if (!self)
         return refuse(wait, -ENOMEM);
-    bool needs_bell = co__unlikely(!co__loop_here()) && can_be_interrupted();
-    int result = needs_bell ? wait_with_bell(self, wait) : 0;
-    co_handle task = needs_bell ? NULL : co__fiber_wait(co_handle_of(wait));
-    if (!self->link)
-        return self->verdict;
-    unlink_watcher(self);
-    return task ? co__collect(task) : result;
+    if (co__likely(co__loop_here()) || !can_be_interrupted())
+        return co__watcher_finish(self, co__fiber_wait(co_handle_of(wait)));
+    int result = wait_with_bell(self, wait), verdict = co__watcher_finish(self, NULL);
+    return verdict ? verdict : result;
 }
 
-uint64_t co__identity_of(int fd)
+uint64_t co__identity_by_inode(int fd)
 {
-    uint64_t cookie;
-    if (getsockopt(fd, SOL_SOCKET, SO_COOKIE, &cookie, &(socklen_t){sizeof cookie}) == 0)
-        return cookie | UINT64_C(1) << 63;
     struct stat status;
     if (fstat(fd, &status) != 0 || !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
         return 0;
@@ -234,10 +238,10 @@ int co__sleep_until(int64_t deadline)
 __attribute__((noinline)) static void end_waits_for(int fd)
 {
     int errno_before = errno;
-    for (struct watcher *at = *bucket_of(fd), *next; at; at = next) {
+    for (struct co__watcher *at = *bucket_of(fd), *next; at; at = next) {
         next = at->next;
         if (at->fd == fd)
-            end_wait(at, -EBADF);
+            co__watcher_end_wait(at, -EBADF);
     }
     errno = errno_before;
 }

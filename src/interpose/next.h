@@ -49,12 +49,12 @@ __attribute__((noinline, cold, unused)) static void *co__find_next(const char *n
 /* Defines next_NAME(), which gives the real NAME. It is looked up at start-up, since dlsym is not
  * safe in a signal handler, or on first use, for a constructor that runs before ours. */
 #define CO__DEFINE_NEXT(name)                                                                      \
+    static void *known_##name;                                                                     \
     static inline __typeof__(&name) next_##name(void)                                              \
     {                                                                                              \
-        static void *known;                                                                        \
-        void *found = __atomic_load_n(&known, __ATOMIC_RELAXED);                                   \
+        void *found = __atomic_load_n(&known_##name, __ATOMIC_RELAXED);                            \
         if (__builtin_expect(!found, 0))                                                           \
-            __atomic_store_n(&known, found = co__find_next(#name), __ATOMIC_RELAXED);              \
+            __atomic_store_n(&known_##name, found = co__find_next(#name), __ATOMIC_RELAXED);       \
         return (__typeof__(&name))found;                                                           \
     }                                                                                              \
     __attribute__((constructor)) static void find_##name(void) { next_##name(); }

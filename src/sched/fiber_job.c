@@ -268,6 +268,8 @@ static struct co__fiber_job *adopt(co_fiber *fiber)
     job->task = NULL;
     job->own_errno = 0;
     job->hooks_off = 0;
+    job->watcher = NULL;
+    job->streak = NULL;
     job->on_end = NULL;
     fiber->frame.type = &scheduled_type;
     fiber->scheduled = true;

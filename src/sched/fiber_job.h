@@ -25,7 +25,10 @@ struct co__fiber_job {
     int *thread_errno, own_errno;
     unsigned hooks_off; /* co_hooks_off calls in force, and one more inside a hook */
     struct co__hooked_call call;
-    void (*on_end)(struct co__fiber_job *); /* the hooks'; may be null */
+    /* The hooks' own, null at first. */
+    struct co__watcher *watcher;
+    struct co__streak *streak;
+    void (*on_end)(struct co__fiber_job *);
 };
 
 /* Suspends co__thread.fiber_job's fiber until `task` is done, and returns that task. Given null, it

@@ -190,12 +190,12 @@ static void open_tcp_ends(void)
 }
 
 /* Long enough for the reader's hook to take its short cut. */
-static void exchange_busily(void)
+static void exchange_busily(int peer)
 {
     for (int i = 0; i < 30; i++) {
-        CO_CHECK_EQ(write(ends[1], "x", 1), 1);
-        CO_CHECK_EQ(co_wait(co_ready(ends[1], POLLIN)), POLLIN);
-        CO_CHECK_EQ(read(ends[1], buffer, 1), 1);
+        CO_CHECK_EQ(write(peer, "x", 1), 1);
+        CO_CHECK_EQ(co_wait(co_ready(peer, POLLIN)), POLLIN);
+        CO_CHECK_EQ(read(peer, buffer, 1), 1);
     }
 }
 
@@ -206,7 +206,7 @@ CO_PLAIN_TEST(nor_does_one_whose_busy_socket_is_closed_unseen)
         void (*open_pair)(void) = variant & 1 ? open_ends : open_tcp_ends;
         open_pair();
         co_job(void *) reader = start(read_until_error, 0);
-        exchange_busily();
+        exchange_busily(ends[1]);
         int old[2] = {ends[0], ends[1]}, copy = variant & 2 ? dup(ends[0]) : -1;
         syscall(SYS_close, ends[0]);
         open_pair();
@@ -219,6 +219,53 @@ CO_PLAIN_TEST(nor_does_one_whose_busy_socket_is_closed_unseen)
         if (copy >= 0)
             close(copy);
     }
+}
+
+static void *change_socket_unseen(void *unused)
+{
+    for (int i = 0; i < 30; i++)
+        CO_CHECK(read(ends[0], buffer, 100) == 1 && write(ends[0], "y", 1) == 1);
+    int old = ends[0];
+    syscall(SYS_close, old);
+    CO_CHECK(pipe(ends) == 0 && ends[0] == old && write(ends[1], "new", 3) == 3);
+    return (char *)unused + (intptr_t)failure(read(old, buffer, 100));
+}
+
+CO_PLAIN_TEST(a_call_that_begins_after_an_unseen_close_reads_the_new_file)
+{
+    open_listener();
+    open_tcp_ends();
+    int peer = ends[1];
+    co_job(void *) reader = start(change_socket_unseen, 0);
+    exchange_busily(peer);
+    CO_CHECK_EQ(co_wait(reader), 3);
+}
+
+/* Under a virtual clock, a wake-up that was missed would show as time passing. */
+static void *count_bytes(void *unused)
+{
+    char data[4];
+    intptr_t total = 0;
+    for (ssize_t got; (got = read(ends[0], data, sizeof data)) > 0; total += got)
+        if (write(ends[0], "y", 1) == 1 && data[got - 1] == 'p')
+            co_wait(co_ms(1));
+    return (char *)unused + total;
+}
+
+CO_PLAIN_TEST(a_busy_socket_misses_nothing_that_comes_between_its_calls)
+{
+    open_listener();
+    open_tcp_ends();
+    co_virtual_clock();
+    int64_t began = co_now();
+    co_job(void *) reader = start(count_bytes, 0);
+    exchange_busily(ends[1]);
+    CO_CHECK_EQ(write(ends[1], "p", 1), 1);
+    CO_CHECK(co_wait(co_ready(ends[1], POLLIN)) == POLLIN && read(ends[1], buffer, 1) == 1);
+    exchange_busily(ends[1]);
+    CO_CHECK(write(ends[1], "xxxxxx", 6) == 6 && shutdown(ends[1], SHUT_WR) == 0);
+    CO_CHECK_EQ(co_wait(reader), 67);
+    CO_CHECK(co_now() - began < co_ms(50).ns);
 }
 
 static void *read_count(void *fd) { return failure(read((int)(intptr_t)fd, buffer, 8)); }
