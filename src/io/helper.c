@@ -1,16 +1,19 @@
 /* helper.c: the threads that make blocking calls for the waits.
  *
  * A thread starts whenever there is work and none is idle. The one that went idle last is woken
- * first, so the rest time out and end. Sleeping is on semaphores, not on a mutex and a condition
- * variable, which libcawait-hook would turn into suspensions in the middle of a co_close. */
+ * first, so the rest time out and end. Before it sleeps, a thread looks out briefly for the next
+ * call, since waking an idle core costs many times what a file call does. Sleeping is on
+ * semaphores, not on a mutex and a condition variable, which libcawait-hook would turn into
+ * suspensions in the middle of a co_close. */
 #include "io/helper.h"
 #include "loop/threads.h"
 #include <errno.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <time.h>
 
-enum { MOST_THREADS = 512, IDLE_SECONDS = 2 };
+enum { MOST_THREADS = 512, IDLE_SECONDS = 2, LOOK_OUT_NS = 50000, SLEEPS_AFTER_A_VAIN_LOOK = 16 };
 
 enum state { QUEUED, RUNNING, DISCARDED, DONE };
 
@@ -22,12 +25,17 @@ struct co__work {
     struct co__mail *mail;
     sem_t *watcher; /* a thread that is blocked until this is done */
     enum state state;
+    int core; /* where it was asked for */
     uint8_t forks;
 };
 
 struct sleeper {
     struct co__links links;
     sem_t bell;
+    bool is_looking; /* and so running; atomic */
+    /* The rest is the thread's own. */
+    int askers_core;
+    unsigned sleeps_before_looking;
 };
 
 static struct pool {
@@ -76,6 +84,25 @@ static co_guard_pass run(struct co__work *work, co_guard_pass pass)
     return pass;
 }
 
+/* On the asker's core, looking out would only keep the asker from running. */
+static bool look_out(struct sleeper *self)
+{
+    if (self->askers_core == sched_getcpu())
+        return false;
+    if (self->sleeps_before_looking) {
+        self->sleeps_before_looking--;
+        return false;
+    }
+    __atomic_store_n(&self->is_looking, true, __ATOMIC_RELAXED);
+    bool was_rung;
+    for (int64_t end = co__real_now() + LOOK_OUT_NS;
+         !(was_rung = sem_trywait(&self->bell) == 0) && co__real_now() < end;)
+        co__relax();
+    __atomic_store_n(&self->is_looking, false, __ATOMIC_RELAXED);
+    self->sleeps_before_looking = was_rung ? 0 : SLEEPS_AFTER_A_VAIN_LOOK;
+    return was_rung;
+}
+
 static bool doze(sem_t *bell)
 {
     struct timespec deadline;
@@ -91,11 +118,14 @@ static void *help(void *unused)
     sem_init(&self.bell, 0, 0);
     co_guard_pass pass = co_guard_enter(&pool.guard);
     for (;;) {
-        for (struct co__links *links; (links = co__links_take(&pool.queue));)
-            pass = run(co__holder(links, struct co__work, links), pass);
+        for (struct co__links *links; (links = co__links_take(&pool.queue));) {
+            struct co__work *work = co__holder(links, struct co__work, links);
+            self.askers_core = work->core;
+            pass = run(work, pass);
+        }
         co__links_append(&pool.sleepers, &self.links);
         co_guard_leave(&pool.guard, pass);
-        bool was_rung = doze(&self.bell);
+        bool was_rung = look_out(&self) || doze(&self.bell);
         pass = co_guard_enter(&pool.guard);
         if (self.links.next)
             break;
@@ -118,6 +148,13 @@ static bool start_thread(void)
     return has_started;
 }
 
+static void ring(struct sleeper *sleeper, struct co__poller *poller)
+{
+    if (poller->thread == &co__thread && __atomic_load_n(&sleeper->is_looking, __ATOMIC_RELAXED))
+        poller->expects_mail = true;
+    sem_post(&sleeper->bell);
+}
+
 /* A thread is started inside the guard, so that the count is never one that may yet fail. */
 static int enqueue(struct co__work *work)
 {
@@ -130,9 +167,10 @@ static int enqueue(struct co__work *work)
     bool has_threads = pool.threads > 0;
     if (has_threads)
         co__links_append(&pool.queue, &work->links);
+    struct co__poller *poller = work->poller;
     co_guard_leave(&pool.guard, pass);
     if (sleeper)
-        sem_post(&co__holder(sleeper, struct sleeper, links)->bell);
+        ring(co__holder(sleeper, struct sleeper, links), poller);
     return has_threads ? 0 : -EAGAIN;
 }
 
@@ -142,8 +180,11 @@ int co__work_start(struct co__work **out, const struct co__errand *errand,
     struct co__work *work = malloc(sizeof *work);
     if (!work)
         return -ENOMEM;
-    *work =
-        (struct co__work){.errand = *errand, .poller = poller, .mail = mail, .forks = co__forks};
+    *work = (struct co__work){.errand = *errand,
+                              .poller = poller,
+                              .mail = mail,
+                              .core = sched_getcpu(),
+                              .forks = co__forks};
     *out = work;
     int error = enqueue(work);
     if (error)

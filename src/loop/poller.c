@@ -1,5 +1,6 @@
 /* poller.c: chooses a back end, and holds what the two have in common. */
 #include "loop/poller.h"
+#include "loop/threads.h"
 #include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -10,6 +11,9 @@
 /* A shared poller that slept straight after handing out this much work would be woken by the next
  * packet, and would keep taking the core from a worker that shares it. */
 enum { WORTH_GIVING_WAY = 4 };
+
+/* Less than it costs to sleep and be woken from another core. */
+enum { LOOK_OUT_NS = 10000 };
 
 static const struct co__backend *const backends[] = {
 #ifdef CO_HAVE_URING
@@ -103,8 +107,29 @@ static void deliver_mail(struct co__poller *poller)
 /* Withdrawing a request can bring in news of others. */
 static bool has_news(const struct co__poller *poller) { return poller->answered || poller->rung; }
 
+static void set_looking(struct co__poller *poller, bool is_looking)
+{
+    co_guard_pass pass = co_guard_enter(&poller->guard);
+    poller->rung |= poller->mail != NULL;
+    __atomic_store_n(&poller->is_looking, is_looking && !poller->mail, __ATOMIC_RELAXED);
+    co_guard_leave(&poller->guard, pass);
+}
+
+static void look_out_for_mail(struct co__poller *poller)
+{
+    poller->expects_mail = false;
+    set_looking(poller, true);
+    int64_t end = co__real_now() + LOOK_OUT_NS;
+    while (__atomic_load_n(&poller->is_looking, __ATOMIC_RELAXED) && co__real_now() < end)
+        co__relax();
+    set_looking(poller, false);
+}
+
 void co__poller_poll(struct co__poller *poller, int64_t timeout_ns)
 {
+    if (co__unlikely(poller->expects_mail) && (timeout_ns < 0 || timeout_ns > LOOK_OUT_NS) &&
+        !has_news(poller))
+        look_out_for_mail(poller);
     poller->backend->wait(poller, has_news(poller) ? 0 : timeout_ns);
     unsigned count = 0;
     for (struct co__links *links; (links = co__links_take(&poller->answered)); count++) {
@@ -142,7 +167,9 @@ int co__poller_withdraw(struct co__poller *poller, struct co__request *request)
 void co__poller_post(struct co__poller *poller, struct co__mail *mail)
 {
     co_guard_pass pass = co_guard_enter(&poller->guard);
-    if (!poller->mail)
+    if (__atomic_load_n(&poller->is_looking, __ATOMIC_RELAXED))
+        __atomic_store_n(&poller->is_looking, false, __ATOMIC_RELAXED);
+    else if (!poller->mail)
         co__poller_wake(poller);
     if (!mail->links.next)
         co__links_append(&poller->mail, &mail->links);

@@ -74,6 +74,10 @@ struct co__poller {
     bool batches; /* set by the back end while a send is cheaper as a request than at once */
     co_guard guard;
     struct co__links *mail;
+    bool
+        is_looking; /* for mail, so a sender clears this and need not ring; changed under `guard` */
+    bool expects_mail; /* from a thread that is running now, so the next poll looks before it sleeps
+                        */
 };
 
 struct co__backend {
