@@ -17,6 +17,7 @@ from pathlib import Path
 OUT = Path(__file__).resolve().parent.parent / "build-bench"
 OURS = [str(OUT / "gcc/bench/echo"), "echo", "0"]
 SERVERS = {
+    "cawait": ["env", "-u", "CAWAIT_BACKEND", *OURS],
     "cawait, io_uring": ["env", "CAWAIT_BACKEND=uring", *OURS],
     "cawait, epoll": ["env", "CAWAIT_BACKEND=epoll", *OURS],
     "libuv": [str(OUT / "peers/libuv"), "echo", "0"],

@@ -14,7 +14,10 @@
 #include <string.h>
 #include <sys/socket.h>
 
-enum { RECORD = SSL3_RT_MAX_PLAIN_LENGTH, BATCH = 4 * RECORD /* shares one system call */ };
+enum { RECORD = SSL3_RT_MAX_PLAIN_LENGTH, BULK_INTAKE = 4 * RECORD };
+
+/* What shares one send. Four records would just overflow the kernel's largest packet. */
+enum { BATCH = 2 * RECORD };
 
 /* More than TLS adds to a batch, and than the kernel charges a socket for one small send. */
 enum { OVERHEAD = 1024 };
@@ -165,6 +168,14 @@ static void clear_errors(void)
         ERR_clear_error();
 }
 
+/* A cipher takes far longer over a large piece than a system call does, so the job gives way sooner. */
+static void charge(int count)
+{
+    enum { BYTES_PER_COST = 256 };
+    if (count > 0 && co__thread.budget > 0)
+        co__thread.budget -= count / BYTES_PER_COST;
+}
+
 static int fail(struct session *self)
 {
     unsigned long code = ERR_peek_error();
@@ -216,6 +227,7 @@ static int64_t read_record(struct co__op *op, char *buffer, size_t size)
         count = SSL_read(self->ssl, buffer, (int)size);
     while (count <= 0 && self->block && SSL_get_error(self->ssl, count) == SSL_ERROR_WANT_READ);
     self->must_receive = false;
+    charge(count);
     return count > 0 ? count : wait_or_fail(op, count);
 }
 
@@ -240,7 +252,7 @@ static int64_t read_tls(struct co__op *op, void *buffer, size_t size)
     }
     if (count != CO__ASKED || self->held)
         return count;
-    return co__ask_intake(op, (size > RECORD ? BATCH : RECORD) + OVERHEAD);
+    return co__ask_intake(op, (size > RECORD ? BULK_INTAKE : RECORD) + OVERHEAD);
 }
 
 static int64_t flush_tls(struct co__op *op)
@@ -282,6 +294,7 @@ static int64_t write_tls(struct co__op *op, const void *data, size_t size)
     clear_errors();
     int count = SSL_write(self->ssl, data, (int)co__at_most(size, begin_batch(self, size)));
     send_held(self);
+    charge(count);
     if (count <= 0)
         return fail(self);
     return self->send_error ? self->send_error : count;
