@@ -73,7 +73,7 @@ typedef struct Frame {
     size_t weight;     /* tokens, with what is inlined */
     bool has_one_body; /* labels or assembly that a copy would break */
     bool has_label_addresses, has_scope, has_varying_parameter, uses_self, delegates, is_inlined;
-    bool awaits_tasks, moves_awaiters;
+    bool moves_awaiters;
     bool is_laid_out;
     const char *needs_frame; /* why it cannot start without one, or null */
 } Frame;

@@ -179,7 +179,6 @@ static void walk_await(Node *node)
     Symbol *callee = node->kind == N_AWAIT && !node->awaiter ? called_function(node->a) : NULL;
     if (callee)
         callee->is_awaited = true;
-    timeline.frame->awaits_tasks |= !node->awaiter;
     timeline.frame->delegates |= node->kind == N_YIELD_FROM;
     if (node->kind == N_AWAIT && node->awaiter && !(node->flags & BY_ADDRESS)) {
         Local *awaiter =

@@ -88,6 +88,16 @@ static void put_import(Symbol *callee, bool has_value)
     put("return co__out; }");
 }
 
+/* A cycle of direct calls has one that does not lead up the file, and it is enough that the task
+ * which makes that one watches the stack. */
+void note_direct_call(Symbol *callee)
+{
+    const Function *definition = callee->definition;
+    lowering.may_recur |= !definition || definition->first >= lowering.function->first ||
+                          !is_frameless(definition);
+    declare_direct_call(callee);
+}
+
 void declare_direct_call(Symbol *callee)
 {
     if (callee->call_is_declared)
@@ -140,7 +150,7 @@ static void put_call(void)
     put("static __inline__ __attribute__((__unused__)) struct %s__co_out %s__co_call", name, name);
     put_parameters(NULL, ALL_OF_THEM);
     put("{");
-    if (lowering.frame->awaits_tasks) {
+    if (lowering.may_recur) {
         put("if (__builtin_expect(co__too_deep(), 0)) return %s__co_later", name);
         put_arguments(NULL, STORED_ONES);
         put(";");
@@ -162,7 +172,7 @@ static void put_export(void)
 void put_frameless_entries(void)
 {
     put_step();
-    if (lowering.frame->awaits_tasks)
+    if (lowering.may_recur)
         put_postponement();
     put_call();
     if (is_exported(lowering.function))

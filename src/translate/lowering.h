@@ -29,6 +29,7 @@ typedef struct Lowering {
     const char *name;
     bool file_packs; /* the file has a #pragma pack */
     bool frameless, in_nested_function;
+    bool may_recur; /* through direct calls */
     Code *climbs;      /* the cases of the switch that returns to a parent of its own kind */
     bool names_itself; /* it uses __func__ */
     bool unwinds; /* co_destroy has something to do; read only once the whole body is lowered */
@@ -255,6 +256,8 @@ Code *function_attributes(void);
 /* lower_direct.c */
 bool can_call_directly(const Symbol *callee, const Node *call);
 void declare_direct_call(Symbol *callee);
+/* Declares it too. */
+void note_direct_call(Symbol *callee);
 void put_frameless_entries(void);
 
 /* lower_recursion.c */
