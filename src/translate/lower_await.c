@@ -31,8 +31,9 @@ void put_take_over(Node *operand)
             operand);
 }
 
-/* Takes the result of the finished task in co__child, or throws what it threw, and frees it. */
-static void put_take_result(Local *value, const char *place, const Function *callee)
+/* Takes the result of the finished task in co__child, or throws what it threw, and frees it.
+ * `maker` is the function that made it, if that is certain. */
+static void put_take_result(Local *value, const char *place, const Symbol *maker)
 {
     const char *type = value ? slot_type_name_of(value) : "char";
     put("if (!(co__given = %h(co__child, __alignof__(%s), &%s)))", "outcome", type,
@@ -40,10 +41,11 @@ static void put_take_result(Local *value, const char *place, const Function *cal
     put_rethrow();
     if (value)
         put_move(place, textf("(*(%s *)co__given)", type), value->type);
-    if (callee && callee->frame->is_laid_out && lowering.options->optimize)
+    if (maker && maker->definition && maker->definition->frame->is_laid_out &&
+        lowering.options->optimize)
         put("co__frame_free(co__child, sizeof(struct %s__co_frame), __alignof__(struct "
             "%s__co_frame));",
-            callee->symbol->name->text, callee->symbol->name->text);
+            maker->name->text, maker->name->text);
     else
         put("%h(co__child);", "release");
 }
@@ -73,7 +75,10 @@ static void lower_task_await(Node *node)
     put_link_child(node->site->suspension);
     put_wait_for_child(node->site->suspension, "co__leaf");
     put("}");
-    put_take_result(value, value ? lvalue_of(value) : NULL, NULL);
+    /* The linker may replace any other function. */
+    Symbol *callee = called_function(node->a);
+    bool is_certain = callee && callee->storage & IS_STATIC && !callee->is_pinned;
+    put_take_result(value, value ? lvalue_of(value) : NULL, is_certain ? callee : NULL);
 }
 
 static void lower_direct_await(Node *node, Symbol *callee)
@@ -99,7 +104,7 @@ static void lower_direct_await(Node *node, Symbol *callee)
     if (recurs)
         put_descent();
     put_wait_for_child(suspension, NULL);
-    put_take_result(value, result, callee->definition);
+    put_take_result(value, result, callee);
     if (recurs)
         put_arrival(suspension, result, value ? value->type : NULL);
     put("}");
