@@ -11,7 +11,9 @@ CO_BEGIN_DECLS
 /* Makes a task of a task, a job, a co_duration or one of the library's waits, and takes it over.
  * Under `cawait` it takes any awaiter too. Everything that takes a task calls this. */
 #ifndef __cplusplus
-#define co_as_task(...)                                                                            \
+#define co_as_task(...) co__as_task_by(co__wait_as_task, __VA_ARGS__)
+
+#define co__as_task_by(convert, ...)                                                               \
     __extension__({                                                                                \
         __auto_type co__awaitable = (__VA_ARGS__);                                                 \
         void *co__address = &co__awaitable;                                                        \
@@ -28,39 +30,39 @@ CO_BEGIN_DECLS
         (__typeof__(__builtin_choose_expr(                                                         \
             co__is_wait(co__awaitable), ((co__wait_type *)0)->as_task(0),                          \
             (co_task(co__pointed))0)))__builtin_choose_expr(co__is_wait(co__awaitable),            \
-                                                            (void *)((co__wait_type *)co__address) \
-                                                                ->as_task(co__address),            \
-                                                            __builtin_choose_expr(                 \
-                                                                co__is_pointer(co__awaitable),     \
-                                                                co__pointer_as_task(               \
-                                                                    *(co__pointer *)co__address,   \
-                                                                    co__same_type(                 \
-                                                                        co__pointer,               \
-                                                                        co_job(co__pointed)),      \
-                                                                    co__same_type(co__pointed,     \
-                                                                                  void)            \
-                                                                        ? 0                        \
-                                                                        : sizeof(co__stored),      \
-                                                                    __alignof__(co__stored)),      \
-                                                                co__duration_as_task(              \
-                                                                    co__address)));                \
+                                                            convert((co__wait_type *)co__address), \
+                                                            co__other_as_task());                  \
     })
+
+#define co__other_as_task()                                                                        \
+    __builtin_choose_expr(                                                                         \
+        co__is_pointer(co__awaitable),                                                             \
+        co__pointer_as_task(                                                                       \
+            *(co__pointer *)co__address, co__same_type(co__pointer, co_job(co__pointed)),          \
+            co__same_type(co__pointed, void) ? 0 : sizeof(co__stored), __alignof__(co__stored)),   \
+        co__duration_as_task(co__address))
+
+#define co__wait_as_task(wait) (void *)(wait)->as_task(wait)
+#define co__wait_as_answer(wait)                                                                   \
+    _Generic(wait, struct co_sync_wait * : co__sync_answer(wait), default : co__wait_as_task(wait))
+#define co__as_answer(...) co__as_task_by(co__wait_as_answer, __VA_ARGS__)
 
 #define co__is_pointer(x) (__builtin_classify_type(x) == 5)
 #define co__is_wait(x) (!co__is_pointer(x) && !co__same_type(__typeof__(x), co_duration))
 #else
 #define co_as_task(...) co__as_task(__VA_ARGS__)
+#define co__as_answer(...) co__as_task(__VA_ARGS__)
 #endif
 
 /* The await of ordinary functions: gives the value of anything that co_as_task takes.
  * Under a fiber that the scheduler runs, it suspends that fiber. Outside any loop, it runs this
  * thread's loop until the answer comes, and leaves other jobs as they are. Anywhere else it aborts,
  * as it does if the task throws. */
-#define co_wait(...) co__value_after(co__wait_here, __VA_ARGS__)
+#define co_wait(...) co__value_after(co__wait_into, co__as_answer(__VA_ARGS__))
 
 /* Runs this thread's loop until the task ends, then cancels and awaits the jobs that are left, and
  * gives the task's value. Aborts inside a job, and if the task throws. */
-#define co_run(...) co__value_after(co__run, __VA_ARGS__)
+#define co_run(...) co__value_after(co__run_into, co_as_task(__VA_ARGS__))
 
 /* The rest is not for users. */
 
@@ -78,12 +80,17 @@ CO_BEGIN_DECLS
 
 #define co__value_after(finish, ...)                                                               \
     __extension__({                                                                                \
-        co__auto co__waited = co_as_task(__VA_ARGS__);                                             \
+        co__auto co__waited = __VA_ARGS__;                                                         \
         co__storage_type(co__waited) co__value;                                                    \
-        co__take_result(finish((co_handle)(void *)co__waited), (void *)&co__value,                 \
-                        co__layout(co__waited));                                                   \
+        finish((co_handle)(void *)co__waited, (void *)&co__value, co__layout(co__waited));         \
         co__value_at(co__waited, (void *)&co__value);                                              \
     })
+
+/* A wait on a channel, a lock or the like is mostly answered at once, and then needs no task. This
+ * gives either a task, or the status less 1 as an address, which is in the last page. */
+struct co_sync_wait;
+CO_API void *co__sync_answer(void *wait);
+enum { CO__LAST_PAGE = -4096 };
 
 struct co__any_wait {
     co_task(int) (*as_task)(const void *wait);
@@ -110,6 +117,22 @@ CO__INLINE void co__take_result(co_handle task, void *value, size_t size, size_t
 {
     __builtin_memcpy(value, co__result(task, align), size);
     co__release(task);
+}
+
+CO__INLINE void co__wait_into(co_handle task, void *value, size_t size, size_t align)
+{
+    size_t status_size = size == sizeof(int) ? size : 0; /* gcc -O0 checks even a dead copy */
+    if (status_size && (uintptr_t)task >= (uintptr_t)CO__LAST_PAGE) {
+        int status = (int)(intptr_t)task + 1;
+        __builtin_memcpy(value, &status, status_size);
+    } else {
+        co__take_result(co__wait_here(task), value, size, align);
+    }
+}
+
+CO__INLINE void co__run_into(co_handle task, void *value, size_t size, size_t align)
+{
+    co__take_result(co__run(task), value, size, align);
 }
 
 CO_END_DECLS

@@ -2,6 +2,7 @@
 #include "core/as_task.h"
 #include "loop/threads.h"
 #include "sync/queue.h"
+#include <cawait/wait.h>
 
 static co_guard *guard_of(const co_sync_wait *wait)
 {
@@ -108,3 +109,13 @@ void co__sync_abandon(co_sync_wait *wait)
 
 CO__DEFINE_OWNING_AS_TASK(co__sync_as_task, co_sync_wait, int, co__sync_cancel, co__sync_abandon,
                           NULL, co__sync_drop);
+
+/* Where co_wait is not allowed, it must still be reached, to say so. */
+void *co__sync_answer(void *address)
+{
+    co_sync_wait *wait = address;
+    bool is_allowed = co__thread.fiber_job || !(co__thread.dispatching || co__thread.worker);
+    if (is_allowed && co_sync_wait_await_ready(wait) && wait->status > CO__LAST_PAGE)
+        return (void *)(intptr_t)(co__sync_resume(wait) - 1);
+    return (void *)co__sync_as_task(wait);
+}

@@ -93,8 +93,8 @@ static void put_import(Symbol *callee, bool has_value)
 void note_direct_call(Symbol *callee)
 {
     const Function *definition = callee->definition;
-    lowering.may_recur |= !definition || definition->first >= lowering.function->first ||
-                          !is_frameless(definition);
+    lowering.may_recur |=
+        !definition || definition->first >= lowering.function->first || !is_frameless(definition);
     declare_direct_call(callee);
 }
 

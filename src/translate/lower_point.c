@@ -32,7 +32,8 @@ static bool never_changes(const Local *local)
 
 static void put_frame_on_demand(const Suspension *suspension, Code *otherwise)
 {
-    put("if (!co__f) { co__f = co__new_frame_outlined(&%s__co_type, sizeof *co__f, __alignof__(*co__f));",
+    put("if (!co__f) { co__f = co__new_frame_outlined(&%s__co_type, sizeof *co__f, "
+        "__alignof__(*co__f));",
         lowering.name);
     put("if (__builtin_expect(!co__f, 0)) {%c", otherwise);
     put_throw(code_of("-CO__ENOMEM"));

@@ -29,7 +29,7 @@ typedef struct Lowering {
     const char *name;
     bool file_packs; /* the file has a #pragma pack */
     bool frameless, in_nested_function;
-    bool may_recur; /* through direct calls */
+    bool may_recur;    /* through direct calls */
     Code *climbs;      /* the cases of the switch that returns to a parent of its own kind */
     bool names_itself; /* it uses __func__ */
     bool unwinds; /* co_destroy has something to do; read only once the whole body is lowered */

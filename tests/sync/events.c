@@ -1,5 +1,6 @@
 /* Events, latches and futures, on one thread. */
 #include "common.h"
+#include <limits.h>
 
 CO_TEST(setting_an_event_wakes_every_waiter_even_if_it_is_reset_at_once)
 {
@@ -42,6 +43,42 @@ CO_PLAIN_TEST(misuse_aborts_with_a_message)
     CO_CHECK_ABORTS("negative", co_latch_add(&latch, -1));
     CO_CHECK_ABORTS("negative", co_future_fail(co_future_new(int), EIO));
     CO_CHECK_ABORTS("null channel or future", co_wait(co_future_get((co_future(int))NULL, NULL)));
+}
+
+CO_PLAIN_TEST(co_wait_gives_any_error_that_a_future_already_has)
+{
+    const int errors[] = {-1, -4095, -4096, -4097, INT_MIN};
+    for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
+        co_future(int) future = co_future_new(int);
+        CO_CHECK_EQ(co_future_fail(future, errors[i]), 0);
+        CO_CHECK_EQ(co_wait(co_future_get(future, NULL)), errors[i]);
+        co_future_free(future);
+    }
+}
+
+static co_latch open_latch;
+static bool has_opened(void) { return co_wait(co_latch_wait(&open_latch)) == 0; }
+static co_task(bool) block_in_a_task(void) { co_return has_opened(); }
+
+CO_PLAIN_TEST(co_wait_in_a_task_aborts_even_if_it_would_not_have_to_wait)
+{
+    CO_CHECK(has_opened());
+    CO_CHECK_ABORTS("co_wait inside a job", co_run(block_in_a_task()));
+}
+
+static void *spin_until_cancelled(void *unused)
+{
+    while (has_opened())
+        continue;
+    return unused;
+}
+
+CO_TEST(a_fiber_whose_waits_are_all_ready_gives_way_and_can_be_cancelled)
+{
+    co_job(void *) fiber = co_spawn_fiber(spin_until_cancelled, &open_latch, 0);
+    co_await co_pause();
+    co_cancel(fiber);
+    CO_CHECK(co_await fiber == &open_latch);
 }
 
 CO_TRACKED_TEST(a_future_gives_its_first_value_to_every_waiter)
