@@ -14,7 +14,7 @@ run_tier = $(build) tests-$(1)$(if $(ONLY),-$(ONLY)) && \
            ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error \
                  --no-label-summary -L '^$(1)$$' $(if $(ONLY),-L '^$(ONLY)$$')
 
-.PHONY: all install package demo test test-slow test-all soak bench bench-docs lint format clean
+.PHONY: all install package demo test test-slow test-all soak bench bench-width bench-docs lint format clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -51,6 +51,10 @@ bench:
 	tools/install-packages bench
 	python3 bench/harness $(foreach row,$(ROWS),'$(row)') $(addprefix --rounds=,$(ROUNDS)) \
 	                      $(addprefix --compilers=,$(COMPILERS))
+
+bench-width:
+	tools/install-packages bench
+	python3 bench/harness --width $(addprefix --compilers=,$(COMPILERS))
 
 bench-docs:
 	python3 bench/harness --publish

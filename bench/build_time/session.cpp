@@ -17,7 +17,10 @@ template <class T> struct promise {
 
 template <class T> struct task {
     struct promise_type : promise<T> {
-        task get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+        task get_return_object()
+        {
+            return {std::coroutine_handle<promise_type>::from_promise(*this)};
+        }
         void return_value(T result) { this->value = result; }
     };
     std::coroutine_handle<promise_type> self;
@@ -34,7 +37,10 @@ template <class T> struct task {
 
 template <class T> struct generator {
     struct promise_type : promise<T> {
-        generator get_return_object() { return {std::coroutine_handle<promise_type>::from_promise(*this)}; }
+        generator get_return_object()
+        {
+            return {std::coroutine_handle<promise_type>::from_promise(*this)};
+        }
         std::suspend_always yield_value(T item)
         {
             return this->value = item, std::suspend_always{};

@@ -9,6 +9,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 import report
+import width
 from build import build
 from measure import CORES, measure
 from results import Result, result_of
@@ -20,6 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("rows", nargs="*", help="names or patterns; by default all but the extras")
     parser.add_argument("--rounds", type=int, default=7, help="0 only builds")
     parser.add_argument("--compilers", default="gcc,clang-19", help="separated by commas")
+    parser.add_argument("--width", action="store_true", help="time each feature, with no peers")
     parser.add_argument("--publish", action="store_true", help="copy the last run into docs/")
     return parser.parse_args()
 
@@ -45,14 +47,28 @@ def keep(results: list[Result], rounds: int) -> None:
     (OUT / "chart.svg").write_text(report.chart(results))
 
 
+def fill_in(page: Path, name: str) -> None:
+    """Replaces the part of the page between two marks by the last run's NAME.md, if there is one."""
+    kept = OUT / f"{name}.md"
+    if kept.exists():
+        start, end = f"<!-- {name} -->\n", f"<!-- end of {name} -->"
+        before, _, rest = page.read_text().partition(start)
+        page.write_text(before + start + kept.read_text() + rest[rest.index(end) :])
+
+
 def publish() -> None:
     if not (OUT / "table.md").exists():
         sys.exit("there is no run to publish: run 'make bench' first")
     page = ROOT / "docs" / "performance.md"
-    start, end = "<!-- table -->\n", "<!-- end of table -->"
-    before, _, rest = page.read_text().partition(start)
-    page.write_text(before + start + (OUT / "table.md").read_text() + rest[rest.index(end) :])
+    fill_in(page, "table")
+    fill_in(page, "width")
     shutil.copy(OUT / "chart.svg", page.with_suffix(".svg"))
+
+
+def run_width(compilers: list[str]) -> None:
+    table = width.table(compilers)
+    (OUT / "width.md").write_text(f"{table}\n")
+    print(f"\n{table}\n\nNanoseconds an operation, from a task / a fiber / a thread.")
 
 
 def run(rows: list[Row], compilers: list[str], rounds: int) -> None:
@@ -77,5 +93,7 @@ if __name__ == "__main__":
     options = parse_arguments()
     if options.publish:
         publish()
+    elif options.width:
+        run_width(options.compilers.split(","))
     else:
         run(choose(read_rows(), options.rows), options.compilers.split(","), options.rounds)

@@ -30,16 +30,19 @@ def cells(result: Result, describe: bool) -> list[str]:
     return [name, result.unit, *ours, *against, target_text(result), verdict]
 
 
-def table(results: list[Result], describe: bool = False) -> str:
-    head = ["Workload", "Unit", *results[0].ours, "Best peer", "Ratio", "Spread", "Target", "Met"]
-    body = [cells(result, describe) for result in results]
+def markdown(head: list[str], body: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(head, *body)]
     rule = ["-" * width for width in widths]
     lines = (" | ".join(map(str.ljust, line, widths)) for line in [head, rule, *body])
     return "\n".join(f"| {line} |" for line in lines)
 
 
-LABELS, PLOT, NOTES, TOP, PITCH = 330, 440, 190, 56, 22
+def table(results: list[Result], describe: bool = False) -> str:
+    head = ["Workload", "Unit", *results[0].ours, "Best peer", "Ratio", "Spread", "Target", "Met"]
+    return markdown(head, [cells(result, describe) for result in results])
+
+
+LABELS, PLOT, NOTES, TOP, PITCH = 420, 440, 190, 56, 22
 TICKS = [0.25, 0.5, 1, 2, 4, 8, 16, 32]
 
 
@@ -59,7 +62,7 @@ def upright(x: float, top: float, bottom: float, colour: str, width: int) -> str
 
 def bar(result: Result, y: int) -> list[str]:
     left, right = sorted([x_of(1), x_of(result.ratio)])
-    colour = "#d9822b" if result.met is False else "#2b7bba"
+    colour = "#d9822b" if result.met is False or (result.met is None and result.ratio < 1) else "#2b7bba"
     shapes = [
         text(LABELS - 10, y + 12, "end", result.row.what),
         f'<rect x="{left}" y="{y}" width="{right - left:.1f}" height="15" fill="{colour}"/>',
@@ -73,7 +76,7 @@ def bar(result: Result, y: int) -> list[str]:
 def chart(results: list[Result]) -> str:
     compared = [result for result in results if result.peer]
     width, height = LABELS + PLOT + NOTES, TOP + PITCH * len(compared) + 10
-    title = "Times better than the best peer. A black mark is the target; orange misses it."
+    title = "Times better than the best peer. A black mark is the target; orange misses it, or loses."
     shapes = ['<rect width="100%" height="100%" fill="white"/>', text(width / 2, 20, "middle", title)]
     for tick in TICKS:
         shapes.append(upright(x_of(tick), TOP - 6, height - 8, "#666" if tick == 1 else "#ddd", 1))
