@@ -130,10 +130,8 @@ CO__INLINE void co__wait_into(co_handle task, void *value, size_t size, size_t a
     }
 }
 
-CO__INLINE void co__run_into(co_handle task, void *value, size_t size, size_t align)
-{
-    co__take_result(co__run(task), value, size, align);
-}
+/* A macro, so that a debugger steps out of the task to the user's own line. */
+#define co__run_into(task, ...) co__take_result(co__run(task), __VA_ARGS__)
 
 CO_END_DECLS
 
