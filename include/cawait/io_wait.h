@@ -46,7 +46,7 @@ CO_API void co__io_release(struct co__io_call *call);
  * processor's guesses of return addresses, and each frame in between would cost a misprediction. */
 CO__INLINE bool co__io_ready(struct co__io_call *call)
 {
-    ssize_t count = call->type == &co__write_type ? co__io_write_begin(call) : CO__UNTRIED;
+    ssize_t count = call->type == &co__write_type ? co__io_write_begin(call) : (ssize_t)CO__UNTRIED;
     if (count == CO__UNTRIED)
         return false;
     if (co__unlikely(count < 0 || (size_t)count != call->size))
