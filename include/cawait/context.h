@@ -157,7 +157,7 @@ CO_API void co__context_retire(struct co__context *context);
 /* Call it once the context is out of the tree, before its memory goes. */
 CO__INLINE void co__context_end(struct co__context *context)
 {
-    if (co__unlikely(co__flag(&context->cancelled) || context->extras))
+    if (co__unlikely(co__flag(&context->cancelled) | (uintptr_t)context->extras))
         co__context_retire(context);
 }
 

@@ -109,7 +109,7 @@ CO__INLINE void co__wake_unwatched(co_handle handle)
 {
     struct co__context *context = __atomic_load_n(&handle->context, __ATOMIC_ACQUIRE);
     if (co__wakes_here(handle, context) && co__likely(!handle->flags))
-        co__make_ready(context->home, handle);
+        co__make_ready((co_executor *)co__thread.loop, handle);
     else
         co__wake_slow(handle);
 }

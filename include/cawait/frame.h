@@ -88,6 +88,7 @@ struct co__type {
     /* Frees the frame. Null: it came from co__frame_alloc(size, align). */
     void (*release)(co_handle frame);
     size_t size, align;
+    uint8_t list; /* optional: 1 + its size class, if it has one and `release` is null */
     bool has_promise; /* one of the user's own coroutine types */
     const char *name, *file;
     const unsigned *lines; /* the source line of each point, or null */
@@ -204,18 +205,23 @@ CO__INLINE void *co__frame_alloc(size_t size, size_t align)
     return co__take_cached(index);
 }
 
-CO__INLINE void co__frame_free(void *frame, size_t size, size_t align)
+/* False if the list is full, or empty. */
+CO__INLINE bool co__add_to_cached(size_t index, void *frame)
 {
-    size_t index = (size - 1) / CO__GRAIN;
-    struct co__block *block = (struct co__block *)frame;
-    struct co__block *next = co__has_class(size, align) ? co__thread.cached[index] : NULL;
-    if (co__unlikely(!next || !next->room)) {
-        co__frame_free_slow(frame, size, align);
-        return;
-    }
+    struct co__block *block = (struct co__block *)frame, *next = co__thread.cached[index];
+    if (co__unlikely(!next || !next->room))
+        return false;
     block->room = next->room - 1;
     block->next = next;
     co__thread.cached[index] = block;
+    return true;
+}
+
+CO__INLINE void co__frame_free(void *frame, size_t size, size_t align)
+{
+    if (co__unlikely(!co__has_class(size, align) ||
+                     !co__add_to_cached((size - 1) / CO__GRAIN, frame)))
+        co__frame_free_slow(frame, size, align);
 }
 
 CO__INLINE void co__frame_init(co_handle frame, const struct co__type *type, enum co__status status)
@@ -229,14 +235,18 @@ CO__INLINE void co__frame_init(co_handle frame, const struct co__type *type, enu
     frame->context = NULL;
 }
 
+/* The members of a co__type whose frames are this struct, and have no `release`. */
+#define CO__FRAMES_ARE(frame) .size = sizeof(frame), .align = _Alignof(frame), .list = sizeof(frame) <= (size_t)CO__GRAIN * CO__CLASSES && _Alignof(frame) <= CO__GRAIN ? (sizeof(frame) - 1) / CO__GRAIN + 1 : 0
+
+CO_API void co__release_by_size(co_handle frame);
+
 /* Frees a frame that has nothing left to clean up. */
 CO__INLINE void co__release(co_handle frame)
 {
     const struct co__type *type = frame->type;
-    if (co__unlikely(type->release))
-        type->release(frame);
-    else
-        co__frame_free(frame, type->size, type->align);
+    if (co__likely(type->list) && co__add_to_cached((size_t)type->list - 1, frame))
+        return;
+    (type->release ? type->release : co__release_by_size)(frame);
 }
 
 /* Where a value of the given alignment follows a header. */

@@ -120,7 +120,7 @@ CO_API void co__job_free_slow(struct co__job *job);
 
 CO__INLINE void co__job_free(struct co__job *job)
 {
-    if (co__unlikely(co__flag(&job->context.cancelled) || job->context.extras))
+    if (co__unlikely(co__flag(&job->context.cancelled) | (uintptr_t)job->context.extras))
         co__job_free_slow(job);
     else
         co__frame_free(job, sizeof *job, __alignof__(struct co__job));

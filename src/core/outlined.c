@@ -30,6 +30,11 @@ void *co__outcome_outlined(co_handle child, size_t align, struct co__thrown *thr
     return co__outcome(child, align, thrown);
 }
 
+void co__release_by_size(co_handle frame)
+{
+    co__frame_free(frame, frame->type->size, frame->type->align);
+}
+
 void co__release_outlined(co_handle frame) { co__release(frame); }
 
 void *co__new_frame_versioned(const struct co__type *type, size_t size, size_t align)

@@ -19,8 +19,7 @@ static co_handle call_back(co_handle frame)
 
 const struct co__type co__callback_type = {
     .step = call_back,
-    .size = sizeof(struct callback),
-    .align = _Alignof(struct callback),
+    CO__FRAMES_ARE(struct callback),
     .name = "co_start",
 };
 

@@ -205,8 +205,7 @@ static co_handle make_late_link(co_handle frame)
 static co_handle link_later(co_handle leaf, struct co__context *top)
 {
     static const struct co__type type = {.step = make_late_link,
-                                         .size = sizeof(struct late_link),
-                                         .align = _Alignof(struct late_link),
+                                         CO__FRAMES_ARE(struct late_link),
                                          .name = "(the runtime)"};
     struct late_link *link = co__frame_alloc(type.size, type.align);
     if (!link)

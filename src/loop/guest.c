@@ -51,6 +51,7 @@ static struct co__context *new_context(co_handle frame, struct co__context *host
     guest->real_type = frame->type;
     guest->type = *frame->type;
     guest->type.release = release;
+    guest->type.list = 0;
     frame->type = &guest->type;
     return frame->context = &guest->context;
 }

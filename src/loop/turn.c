@@ -22,11 +22,12 @@ enum {
     THREADS_FIELD = 18 /* of /proc/self/stat, after the name */
 };
 
-/* A job that ends without ever having waited, before anyone awaits it, has nobody to tell. */
+/* A job that ends without ever having waited, before anyone awaits it, has nobody to tell. A scope's
+ * job has its scope in place of a joiner. */
 CO__INLINE bool ends_unseen(const struct co__context *job)
 {
-    return job->lazy && job->kind == CO__JOB && !job->extras &&
-           !__atomic_load_n(&job->up.joiner, __ATOMIC_RELAXED) && !__tsan_release;
+    return !(job->listed | (uintptr_t)job->extras | (uintptr_t)__tsan_release |
+             __atomic_load_n(&job->up.joiner, __ATOMIC_RELAXED));
 }
 
 /* co__dispatch, with the first step apart, since that is most often the only one. */
@@ -38,7 +39,7 @@ CO__INLINE void dispatch_on_loop(co_handle frame)
         frame->flags = 0;
         if (!(frame = co__outermost_step(frame)))
             return;
-        if (frame->status == CO__DONE && co__likely(frame->parent == (co_handle)context) &&
+        if (co__likely(frame->status == CO__DONE) && co__likely(frame->parent == (co_handle)context) &&
             co__likely(ends_unseen(context))) {
             __atomic_store_n(&context->finished, true, __ATOMIC_RELEASE);
             return;

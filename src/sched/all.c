@@ -85,8 +85,7 @@ co_task(int) co__all(void *const *tasks, size_t count)
 {
     static const struct co__type type = {.step = step,
                                          .unwind = unwind,
-                                         .size = sizeof(struct all),
-                                         .align = _Alignof(struct all),
+                                         CO__FRAMES_ARE(struct all),
                                          .name = "co_all"};
     struct all *all = co__frame_alloc(type.size, type.align);
     if (co__unlikely(!all)) {

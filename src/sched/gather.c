@@ -56,8 +56,7 @@ static size_t take_next(struct gather *gather)
 static co_handle run_branches(co_handle frame);
 
 static const struct co__type runner_type = {.step = run_branches,
-                                            .size = sizeof(struct co__runner),
-                                            .align = _Alignof(struct co__runner),
+                                            CO__FRAMES_ARE(struct co__runner),
                                             .name = "(a branch)"};
 
 /* Each branch must begin as a new job would, whatever the last did to this one. Gives its index. If

@@ -30,8 +30,7 @@ void *co__into(void *place, co_handle task, size_t size, size_t align)
 {
     static const struct co__type type = {.step = step_into,
                                          .unwind = unwind_into,
-                                         .size = sizeof(struct into),
-                                         .align = _Alignof(struct into),
+                                         CO__FRAMES_ARE(struct into),
                                          .name = "co_into"};
     struct into *self = co__frame_alloc(type.size, type.align);
     if (!self)

@@ -62,8 +62,7 @@ static co_handle step_pause(co_handle frame)
 co_task(int) co__pause_as_task(const void *wait)
 {
     static const struct co__type type = {.step = step_pause,
-                                         .size = sizeof(struct pause),
-                                         .align = _Alignof(struct pause),
+                                         CO__FRAMES_ARE(struct pause),
                                          .name = "co_pause_wait"};
     void *frame = co__new_frame(&type, type.size, type.align);
     (void)wait;

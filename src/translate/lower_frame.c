@@ -151,6 +151,14 @@ static void put_release(const Promise *promise)
         put("co__frame_free(co__f, sizeof *co__f, __alignof__(*co__f)); }");
 }
 
+/* As in CO__FRAMES_ARE, which translated code cannot expand. */
+static void put_size_class(const char *frame)
+{
+    put(".list = sizeof(%s) <= CO__GRAIN * CO__CLASSES && __alignof__(%s) <= CO__GRAIN ? "
+        "(sizeof(%s) - 1) / CO__GRAIN + 1 : 0, ",
+        frame, frame, frame);
+}
+
 static void put_descriptor(void)
 {
     const char *name = lowering.name;
@@ -166,6 +174,8 @@ static void put_descriptor(void)
         put(".unwind = %s__co_step, ", name);
     if (has_own_release(promise))
         put(".release = %s__co_release, ", name);
+    else
+        put_size_class(textf("struct %s__co_frame", name));
     put(".size = sizeof(struct %s__co_frame), .align = __alignof__(struct %s__co_frame), ", name,
         name);
     put(".awaiters = \"\"");
