@@ -65,14 +65,14 @@ struct co__context {
     uintptr_t slot; /* what to cancel next: a waiting frame, or a tagged pointer */
     struct co__extras *extras;
     union {
-        struct co__context *parent;
-        uintptr_t joiner; /* of a CO__JOB */
-    } up;
-    union {
         struct co__link member; /* in a scope's or an executor's jobs */
         struct co__outer outer; /* of a nested context, which is a member of nothing */
     };
     struct co__link posted; /* in a list of contexts that cancellation has yet to visit */
+    union {
+        struct co__context *parent;
+        uintptr_t joiner; /* of a CO__JOB */
+    } up;
 };
 
 /* What a context's `type` points into. */
@@ -157,7 +157,7 @@ CO_API void co__context_retire(struct co__context *context);
 /* Call it once the context is out of the tree, before its memory goes. */
 CO__INLINE void co__context_end(struct co__context *context)
 {
-    if (co__unlikely(co__flag(&context->cancelled) | (uintptr_t)context->extras))
+    if (co__unlikely(co__flag(&context->cancelled) || context->extras))
         co__context_retire(context);
 }
 

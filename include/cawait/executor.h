@@ -74,6 +74,13 @@ CO__INLINE bool co__wakes_here(co_handle frame, const struct co__context *contex
            co__likely(frame->status == CO__SUSPENDED);
 }
 
+/* For a context that is at home: read from here, its queue need not wait for the context to load.
+ * The load is atomic so that the compiler cannot use the context's equal pointer. */
+CO__INLINE co_executor *co__own_loop(void)
+{
+    return (co_executor *)__atomic_load_n(&co__thread.loop, __ATOMIC_RELAXED);
+}
+
 CO__INLINE void co__make_ready(co_executor *loop, co_handle frame)
 {
     frame->flags = CO__QUEUED;
@@ -88,8 +95,7 @@ CO__INLINE void co_wake(co_handle handle)
 {
     struct co__context *context = __atomic_load_n(&handle->context, __ATOMIC_ACQUIRE);
     if (co__wakes_here(handle, context)) {
-        /* Its home, but read from here the queue need not wait for the two loads before. */
-        co_executor *loop = (co_executor *)__atomic_load_n(&co__thread.loop, __ATOMIC_RELAXED);
+        co_executor *loop = co__own_loop();
         if (co__likely(handle->flags == CO__WATCHED) &&
             co__likely(__atomic_load_n(&context->slot, __ATOMIC_ACQUIRE) == (uintptr_t)handle)) {
             context->slot = 0;
@@ -109,7 +115,7 @@ CO__INLINE void co__wake_unwatched(co_handle handle)
 {
     struct co__context *context = __atomic_load_n(&handle->context, __ATOMIC_ACQUIRE);
     if (co__wakes_here(handle, context) && co__likely(!handle->flags))
-        co__make_ready((co_executor *)co__thread.loop, handle);
+        co__make_ready(co__own_loop(), handle);
     else
         co__wake_slow(handle);
 }

@@ -88,7 +88,7 @@ struct co__type {
     /* Frees the frame. Null: it came from co__frame_alloc(size, align). */
     void (*release)(co_handle frame);
     size_t size, align;
-    uint8_t list; /* optional: 1 + its size class, if it has one and `release` is null */
+    uint8_t list;     /* optional: 1 + its size class, if it has one and `release` is null */
     bool has_promise; /* one of the user's own coroutine types */
     const char *name, *file;
     const unsigned *lines; /* the source line of each point, or null */
@@ -236,17 +236,27 @@ CO__INLINE void co__frame_init(co_handle frame, const struct co__type *type, enu
 }
 
 /* The members of a co__type whose frames are this struct, and have no `release`. */
-#define CO__FRAMES_ARE(frame) .size = sizeof(frame), .align = _Alignof(frame), .list = sizeof(frame) <= (size_t)CO__GRAIN * CO__CLASSES && _Alignof(frame) <= CO__GRAIN ? (sizeof(frame) - 1) / CO__GRAIN + 1 : 0
+#define CO__FRAMES_ARE(frame)                                                                      \
+    .size = sizeof(frame), .align = _Alignof(frame),                                               \
+    .list = sizeof(frame) <= (size_t)CO__GRAIN * CO__CLASSES && _Alignof(frame) <= CO__GRAIN       \
+                ? (sizeof(frame) - 1) / CO__GRAIN + 1                                              \
+                : 0
 
 CO_API void co__release_by_size(co_handle frame);
+
+/* co__release, or false if that needs a call. */
+CO__INLINE bool co__release_quickly(co_handle frame)
+{
+    size_t list = frame->type->list;
+    return co__likely(list) && co__add_to_cached(list - 1, frame);
+}
 
 /* Frees a frame that has nothing left to clean up. */
 CO__INLINE void co__release(co_handle frame)
 {
     const struct co__type *type = frame->type;
-    if (co__likely(type->list) && co__add_to_cached((size_t)type->list - 1, frame))
-        return;
-    (type->release ? type->release : co__release_by_size)(frame);
+    if (!co__release_quickly(frame))
+        (type->release ? type->release : co__release_by_size)(frame);
 }
 
 /* Where a value of the given alignment follows a header. */

@@ -65,15 +65,48 @@ CO_API extern const struct co__context_type co__loop_job_type;
 
 enum { CO__JOB_CLASS = (sizeof(struct co__job) - 1) / CO__GRAIN };
 
-/* A job starts lazy: it lists itself if it ever needs to. */
+/* Sets two words that are side by side. Stores are what limits a spawn, and compilers seldom merge
+ * these. */
+CO__INLINE void co__store_pair(void *to, uintptr_t first, uintptr_t second)
+{
+#if defined(__x86_64__) && defined(__SSE2__)
+    uintptr_t pair __attribute__((__vector_size__(2 * sizeof(uintptr_t)))) = {first, second};
+#else
+    uintptr_t pair[2] = {first, second};
+#endif
+    __builtin_memcpy(to, &pair, sizeof pair);
+}
+
+/* The same for a member and the next. */
+#define CO__SET_PAIR(object, member, first, second)                                                \
+    co__store_pair((char *)(object) + offsetof(__typeof__(*(object)), member), (uintptr_t)(first), \
+                   (uintptr_t)(second))
+
+#define CO__STATE_AT(member) (offsetof(struct co__context, member) - sizeof(void *))
+
+/* co__context_init and more, in few stores. A job that is given a `scope` must be put in its list.
+ * Any other starts lazy: it lists itself if it ever needs to. */
+CO__INLINE void co__job_fill(struct co__job *job, co_executor *home, const struct co__type *type,
+                             co_handle task, enum co__context_kind kind, struct co__context *scope)
+{
+    uint8_t state[CO__STATE_AT(executor)] = {0};
+    uintptr_t words[sizeof state / sizeof(uintptr_t)];
+    state[CO__STATE_AT(kind)] = (uint8_t)kind;
+    state[CO__STATE_AT(listed)] = scope != NULL;
+    state[CO__STATE_AT(lazy)] = scope == NULL;
+    __builtin_memcpy(words, state, sizeof words);
+    CO__SET_PAIR(job, context.type, type, words[0]);
+    __builtin_memcpy((char *)job + 2 * sizeof(void *), words + 1, sizeof words - sizeof *words);
+    CO__SET_PAIR(job, context.executor, home, home);
+    CO__SET_PAIR(job, context.slot, 0, NULL);
+    CO__SET_PAIR(job, context.up, scope, task);
+    CO__SET_PAIR(task, parent, job, job);
+}
+
 CO__INLINE void co__job_init(struct co__job *job, co_executor *home, const struct co__type *type,
                              co_handle task, enum co__context_kind kind)
 {
-    task->parent = (co_handle)(void *)job;
-    task->context = &job->context;
-    job->task = task;
-    co__context_init(&job->context, type, kind, home);
-    job->context.lazy = true;
+    co__job_fill(job, home, type, task, kind, NULL);
 }
 
 CO__INLINE bool co__is_unstarted(co_handle task)
@@ -120,7 +153,7 @@ CO_API void co__job_free_slow(struct co__job *job);
 
 CO__INLINE void co__job_free(struct co__job *job)
 {
-    if (co__unlikely(co__flag(&job->context.cancelled) | (uintptr_t)job->context.extras))
+    if (co__unlikely(co__flag(&job->context.cancelled)) || co__unlikely(job->context.extras))
         co__job_free_slow(job);
     else
         co__frame_free(job, sizeof *job, __alignof__(struct co__job));

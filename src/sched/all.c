@@ -28,21 +28,21 @@ CO__INLINE size_t spawn_here(struct all *all)
     size_t spawned = 0, count = all->count;
     if (co__unlikely(!co__at_home(context) || context->traits || !co__is_calm(context)))
         return 0;
-    for (co_executor *loop = context->home; spawned < count; spawned++) {
+    for (co_executor *loop = co__own_loop(); spawned < count; spawned++) {
         co_handle branch = all->branches[spawned];
         if (co__unlikely(!co__is_unstarted(branch) || !co__thread.cached[CO__JOB_CLASS]))
             break;
-        co__scope_spawn_here(scope, loop, branch, false);
+        co__scope_spawn_here(scope, loop, branch);
     }
+    scope->forked = (long)spawned;
     return spawned;
 }
 
-static co_handle finish(co_handle frame)
+__attribute__((noinline)) static co_handle finish(co_handle frame)
 {
     co_scope_state *scope = &((struct all *)frame)->crew.scope;
-    co__finish(frame, CO__DONE, scope->error, scope->thrown_at);
     co__scope_end(scope);
-    return frame;
+    return co__finish(frame, CO__DONE, scope->error, scope->thrown_at);
 }
 
 __attribute__((noinline)) static co_handle begin_slowly(struct all *all, size_t spawned)
@@ -83,10 +83,8 @@ static co_handle unwind(co_handle frame)
 
 co_task(int) co__all(void *const *tasks, size_t count)
 {
-    static const struct co__type type = {.step = step,
-                                         .unwind = unwind,
-                                         CO__FRAMES_ARE(struct all),
-                                         .name = "co_all"};
+    static const struct co__type type = {
+        .step = step, .unwind = unwind, CO__FRAMES_ARE(struct all), .name = "co_all"};
     struct all *all = co__frame_alloc(type.size, type.align);
     if (co__unlikely(!all)) {
         destroy_each(tasks, count);

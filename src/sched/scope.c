@@ -48,6 +48,16 @@ CO__INLINE void take_result(co_scope_state *scope, co_handle task)
     co__release(task);
 }
 
+/* On a loop a job is listed from the start, so that destroying the scope can find it. */
+static void list_on_loop(co_scope_state *scope, struct co__job *job)
+{
+    scope->forked++;
+    job->context.lazy = false;
+    job->context.listed = true;
+    job->context.cancelled = co__flag(&scope->group.context.cancelled);
+    co__link_insert(&scope->group.jobs, &job->context.member);
+}
+
 __attribute__((noinline)) static void spawn_slowly(co_scope_state *scope, co_handle task)
 {
     struct co__context *context = &scope->group.context;
@@ -58,7 +68,7 @@ __attribute__((noinline)) static void spawn_slowly(co_scope_state *scope, co_han
     }
     job->context.up.parent = context;
     if (co__at_home(context))
-        co__scope_list(scope, job, co__flag(&context->cancelled));
+        list_on_loop(scope, job);
     else if (co__thread.context == context && !is_on_loop(scope))
         scope->forked++;
     else
@@ -72,8 +82,9 @@ void co__spawn_in(co_scope_state *scope, co_handle task)
     co_executor *home = context->home;
     bool is_plain = co__job_is_plain(task, spawner);
     struct co__worker *worker;
-    if (is_plain && co__at_home(context)) {
-        co__scope_spawn_here(scope, home, task, co__flag(&context->cancelled));
+    if (is_plain && co__at_home(context) && co__likely(!co__flag(&context->cancelled))) {
+        scope->forked++;
+        co__scope_spawn_here(scope, home, task);
     } else if (is_plain && spawner == context && (worker = co__quick_worker(home))) {
         scope->forked++;
         co__job_new_quickly(home, co__job_type(false), task, CO__SCOPED_JOB)->context.up.parent =
@@ -90,7 +101,7 @@ CO__INLINE co_handle count_out_on_loop(co_scope_state *scope)
 {
     scope->forked--;
     co_handle waiter = scope->waiter;
-    if (!waiter || !co__scope_is_empty(scope))
+    if (!waiter || co__scope_count(scope))
         return NULL;
     scope->waiter = NULL;
     return waiter;
@@ -121,22 +132,32 @@ co_handle co__scope_job_finished(struct co__job *job)
     return waiter ? co__job_deliver(waiter) : NULL;
 }
 
-/* The same, cut down for a job that ends at home with nothing to report. */
+CO__INLINE co_handle count_out(co_scope_state *scope)
+{
+    co_handle waiter = count_out_on_loop(scope);
+    return waiter ? co__job_deliver(waiter) : NULL;
+}
+
+__attribute__((noinline)) static co_handle release_slowly(co_scope_state *scope, co_handle task)
+{
+    co__release(task);
+    return count_out(scope);
+}
+
+/* co__scope_job_finished, cut down for a job that ends at home with nothing to report. It makes
+ * only tail calls, and so need save no register. */
 static co_handle finish_on_loop(co_handle frame)
 {
     struct co__job *job = (struct co__job *)frame;
     struct co__context *context = &job->context;
     co_scope_state *scope = (co_scope_state *)context->up.parent;
+    struct co__link member = context->member;
     co_handle task = job->task;
     if (co__unlikely(!co__at_home(context) || context->extras || co__flag(&context->cancelled) ||
-                     task->error))
+                     task->error || !co__add_to_cached(CO__JOB_CLASS, job)))
         return co__loop_job_type.frame.step(frame);
-    co__thread.context = co__thread.root_context;
-    co__link_remove(&context->member);
-    co__frame_free(job, sizeof *job, _Alignof(struct co__job));
-    co__release(task);
-    co_handle waiter = count_out_on_loop(scope);
-    return waiter ? co__job_deliver(waiter) : NULL;
+    co__link_remove(&member);
+    return co__release_quickly(task) ? count_out(scope) : release_slowly(scope, task);
 }
 
 const struct co__context_type co__scoped_loop_job_type = {.frame.step = finish_on_loop};

@@ -35,33 +35,28 @@ CO__INLINE void co__scope_end(co_scope_state *scope)
     co__context_end(&scope->group.context);
 }
 
+CO__INLINE long co__scope_count(co_scope_state *scope)
+{
+    return scope->forked + __atomic_load_n(&scope->balance, __ATOMIC_ACQUIRE);
+}
+
 /* Acquires what the jobs that finished elsewhere released. */
 CO__INLINE bool co__scope_is_empty(co_scope_state *scope)
 {
-    if (scope->forked + __atomic_load_n(&scope->balance, __ATOMIC_ACQUIRE))
+    if (co__scope_count(scope))
         return false;
     co__note_acquire(scope);
     return true;
 }
 
-/* On a loop a job is listed from the start, so that destroying the scope can find it. */
-CO__INLINE void co__scope_list(co_scope_state *scope, struct co__job *job, bool cancelled)
+/* Queues a plain job in a scope that is at home and not cancelled. The caller must count it. */
+CO__INLINE void co__scope_spawn_here(co_scope_state *scope, co_executor *loop, co_handle task)
 {
-    job->context.lazy = false;
-    job->context.listed = true;
-    job->context.up.parent = &scope->group.context;
-    job->context.cancelled = cancelled;
+    struct co__job *job = co__take_cached(CO__JOB_CLASS);
+    co__job_fill(job, loop, &co__scoped_loop_job_type.frame, task, CO__SCOPED_JOB,
+                 &scope->group.context);
     co__link_insert(&scope->group.jobs, &job->context.member);
-    scope->forked++;
-}
-
-/* co__spawn_in, for a plain job and a scope that is at home. */
-CO__INLINE void co__scope_spawn_here(co_scope_state *scope, co_executor *loop, co_handle task,
-                                     bool cancelled)
-{
-    const struct co__type *type = &co__scoped_loop_job_type.frame;
-    co__scope_list(scope, co__job_new_quickly(loop, type, task, CO__SCOPED_JOB), cancelled);
-    co__queue_push(&loop->ready, task);
+    co__make_ready(loop, task);
 }
 
 #endif

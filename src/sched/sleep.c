@@ -55,15 +55,14 @@ static co_handle step_pause(co_handle frame)
     frame->point = 1;
     frame->status = CO__SUSPENDED;
     frame->context = context;
-    co__make_ready(context->home, frame);
+    co__make_ready(co__own_loop(), frame);
     return NULL;
 }
 
 co_task(int) co__pause_as_task(const void *wait)
 {
-    static const struct co__type type = {.step = step_pause,
-                                         CO__FRAMES_ARE(struct pause),
-                                         .name = "co_pause_wait"};
+    static const struct co__type type = {
+        .step = step_pause, CO__FRAMES_ARE(struct pause), .name = "co_pause_wait"};
     void *frame = co__new_frame(&type, type.size, type.align);
     (void)wait;
     return frame ? frame : (void *)&co__no_memory;
