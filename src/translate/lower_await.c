@@ -116,7 +116,8 @@ static void put_suspend_thunk(const Awaiter *awaiter, const char *table)
 {
     const Type *result = awaiter->suspend->type->base;
     const char *call = textf("%s(co__self, co__h)", awaiter->suspend->name->text);
-    put("static struct co__frame *%s_suspend(void *co__self, struct co__frame *co__h) {", table);
+    put("static __inline__ struct co__frame *%s_suspend(void *co__self, struct co__frame *co__h) {",
+        table);
     if (result->kind == TY_VOID)
         put("%s; return 0; }", call);
     else if (result->kind == TY_POINTER)
