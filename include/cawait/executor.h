@@ -110,12 +110,13 @@ CO__INLINE void co_wake(co_handle handle)
     co__wake_slow(handle);
 }
 
-/* co_wake, arranged for a wait that has no await_cancel. */
-CO__INLINE void co__wake_unwatched(co_handle handle)
+/* co_wake, for an await_suspend that has no await_cancel and wakes its own coroutine. No other
+ * thread knows of the frame yet, so plain loads will do, which the compiler can share with the
+ * caller's. */
+CO__INLINE void co__requeue(co_handle handle)
 {
-    struct co__context *context = __atomic_load_n(&handle->context, __ATOMIC_ACQUIRE);
-    if (co__wakes_here(handle, context) && co__likely(!handle->flags))
-        co__make_ready(co__own_loop(), handle);
+    if (co__wakes_here(handle, handle->context) && co__likely(!handle->flags))
+        co__make_ready((co_executor *)co__thread.loop, handle);
     else
         co__wake_slow(handle);
 }

@@ -130,7 +130,7 @@ CO__INLINE bool co_pause_wait_await_ready(co_pause_wait *wait) { return (void)wa
 CO__INLINE void co_pause_wait_await_suspend(co_pause_wait *wait, co_handle handle)
 {
     (void)wait;
-    co__wake_unwatched(handle);
+    co__requeue(handle);
 }
 CO__INLINE int co_pause_wait_await_resume(co_pause_wait *wait)
 {

@@ -96,6 +96,22 @@ struct co__extras *co__context_extras(struct co__context *context);
 /* Links a lazy context of the running chain, and those around it. */
 void co__context_sync(struct co__context *context);
 
+/* Is it in a job that is on its own loop, in the tree, and has nothing special to pass on? */
+CO__INLINE bool co__is_ordinary(const struct co__context *context)
+{
+    return co__likely(context) && co__likely(co__at_home(context)) &&
+           co__likely(context->executor == context->home) && co__likely(co__is_calm(context)) &&
+           co__likely(!context->traits) && co__likely(context->kind != CO__ROOT);
+}
+
+/* co__context_nest, below a parent that is ordinary. */
+CO__INLINE void co__context_nest_here(struct co__context *context, struct co__context *parent)
+{
+    co__context_set_parent(context, parent);
+    parent->slot = (uintptr_t)context | CO__SLOT_INNER;
+    co__thread.context = context;
+}
+
 /* Makes `context`, whose other members are set, the innermost of the running chain. */
 CO__INLINE void co__context_nest(struct co__context *context, struct co__context *parent)
 {

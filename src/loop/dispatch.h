@@ -95,8 +95,7 @@ CO__INLINE bool co__loop_take_next(co_loop *loop, uintptr_t stack_base)
 {
     co_handle frame = loop->executor.ready.head;
     if (co__unlikely(frame->status != CO__SUSPENDED) || co__unlikely(frame->flags != CO__QUEUED) ||
-        co__unlikely(loop->choosy) || co__unlikely(loop->quota_left <= 1) ||
-        co__unlikely(loop->stack_base != stack_base))
+        co__unlikely(loop->quota_left <= 1) || co__unlikely(loop->stack_base != stack_base))
         return false;
     co__queue_pop(&loop->executor.ready);
     loop->quota_left--;

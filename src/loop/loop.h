@@ -29,6 +29,7 @@ struct co_loop {
     bool choosy;                         /* the next job may not be the first in executor.ready */
     unsigned quota;                      /* how many jobs run between looks at the clock */
     int quota_left;                      /* in this turn, counting the running job */
+    int quota_put_by;                    /* what co__loop_interrupt has taken from that */
     uintptr_t stack_base;                /* of its trampoline, while it runs jobs; otherwise 0 */
     unsigned picks, sleeps_before_spinning;
     bool expects_mail;      /* another thread ended its last sleep */
@@ -114,7 +115,8 @@ CO_API void co__loop_alert(co_loop *loop, void (*function)(struct co__call *));
 
 /* The rest is for src/loop and src/sched. */
 
-/* Runs until `*done`, which only a job on the loop sets. False: nothing can ever run again. */
+/* Runs until `*done`, which only a job on the loop sets: to the end of the turn, unless the job
+ * also calls co__loop_interrupt. False: nothing can ever run again. */
 bool co__loop_run(co_loop *loop, const uint8_t *done);
 
 /* One turn, with no sleep. */
@@ -132,6 +134,20 @@ bool co__loop_remove(co_loop *loop, co_handle frame, size_t reach);
 static inline bool co__loop_has_ready(const co_loop *loop)
 {
     return loop->executor.ready.head || loop->urgent.head || loop->background.head;
+}
+
+/* Has the loop stop and look, before its next job, at whether it is choosy or done. That spares it
+ * those tests for every job. */
+static inline void co__loop_interrupt(co_loop *loop)
+{
+    loop->quota_put_by += loop->quota_left;
+    loop->quota_left = 0;
+}
+
+static inline void co__loop_be_choosy(co_loop *loop)
+{
+    loop->choosy = true;
+    co__loop_interrupt(loop);
 }
 
 static inline void co__loop_observe(co_loop *loop, co_handle next)

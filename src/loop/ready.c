@@ -9,7 +9,7 @@ static void push(co_loop *loop, co_handle frame)
 {
     int priority = co__priority_of(frame);
     if (priority)
-        loop->choosy = true;
+        co__loop_be_choosy(loop);
     co__queue_push(priority > 0   ? &loop->urgent
                    : priority < 0 ? &loop->background
                                   : &loop->executor.ready,

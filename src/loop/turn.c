@@ -22,8 +22,8 @@ enum {
     THREADS_FIELD = 18 /* of /proc/self/stat, after the name */
 };
 
-/* A job that ends without ever having waited, before anyone awaits it, has nobody to tell. A scope's
- * job has its scope in place of a joiner. */
+/* A job that ends without ever having waited, before anyone awaits it, has nobody to tell. A
+ * scope's job has its scope in place of a joiner. */
 CO__INLINE bool ends_unseen(const struct co__context *job)
 {
     return !(job->listed | (uintptr_t)job->extras | (uintptr_t)__tsan_release |
@@ -39,8 +39,8 @@ CO__INLINE void dispatch_on_loop(co_handle frame)
         frame->flags = 0;
         if (!(frame = co__outermost_step(frame)))
             return;
-        if (co__likely(frame->status == CO__DONE) && co__likely(frame->parent == (co_handle)context) &&
-            co__likely(ends_unseen(context))) {
+        if (co__likely(frame->status == CO__DONE) &&
+            co__likely(frame->parent == (co_handle)context) && co__likely(ends_unseen(context))) {
             __atomic_store_n(&context->finished, true, __ATOMIC_RELEASE);
             return;
         }
@@ -52,17 +52,16 @@ CO__INLINE void dispatch_on_loop(co_handle frame)
 }
 
 /* These two run at most `quota` jobs, and give how much of that is left if the other must go on. */
-static unsigned run_in_order(co_loop *loop, const uint8_t *done, unsigned quota)
+static unsigned run_in_order(co_loop *loop, unsigned quota)
 {
     loop->quota_left = (int)quota;
-    while (co__likely(!*done) && co__likely(loop->executor.ready.head)) {
-        if (co__unlikely(loop->choosy))
-            break;
+    loop->quota_put_by = 0;
+    while (co__likely(loop->executor.ready.head)) {
         dispatch_on_loop(co__queue_pop(&loop->executor.ready));
         if (co__unlikely(--loop->quota_left <= 0))
-            return 0;
+            break;
     }
-    return loop->choosy && !*done ? (unsigned)loop->quota_left : 0;
+    return loop->quota_put_by > 0 ? (unsigned)loop->quota_put_by - 1 : 0;
 }
 
 __attribute__((noinline)) static unsigned run_chosen(co_loop *loop, const uint8_t *done,
@@ -86,10 +85,11 @@ static void run_jobs(co_loop *loop, const uint8_t *done)
     loop->stack_base = co__thread.stack_base;
     if (co__is_tracing())
         loop->choosy = true;
-    for (unsigned quota = loop->quota; quota;)
-        quota = loop->choosy ? run_chosen(loop, done, quota) : run_in_order(loop, done, quota);
+    for (unsigned quota = loop->quota; quota && !*done;)
+        quota = loop->choosy ? run_chosen(loop, done, quota) : run_in_order(loop, quota);
     co__loop_observe(loop, NULL);
     loop->stack_base = outer_base;
+    loop->quota_left = loop->quota_put_by = 0; /* ends the turn that this one is inside, if any */
     co__dispatch_end(caller);
 }
 

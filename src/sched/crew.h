@@ -21,7 +21,7 @@ struct co__runner {
     size_t index; /* at first, its own number */
 };
 
-/* A crew's step begins with co__scope_begin, and ends with co__scope_end. What its jobs threw is
+/* A crew's step begins with co__scope_open, and ends with co__scope_end. What its jobs threw is
  * then in `scope.error`. These come between. */
 void co__crew_add_runner(struct co__crew *crew, const struct co__type *type, size_t index);
 

@@ -12,11 +12,20 @@ static void run_loop(co_loop *loop, const uint8_t *done)
         co__timers_stamp(loop, co_now()); /* the loop may not run again for a long time */
 }
 
+/* The other jobs stay as they are from the moment that the wait ends. */
+static co_handle finish_waited_job(co_handle job)
+{
+    if (co__at_home((struct co__context *)job))
+        co__loop_interrupt(co__thread.loop);
+    return co__loop_job_type.frame.step(job);
+}
+
 /* Most waits of plain code are answered at once, and then the loop is not touched. */
 static void run_as_job(co_loop *loop, co_handle task)
 {
+    static const struct co__context_type type = {.frame.step = finish_waited_job};
     struct co__job job;
-    co__job_init(&job, &loop->executor, co__job_type(true), task, CO__JOB);
+    co__job_init(&job, &loop->executor, &type.frame, task, CO__JOB);
     job.context.lazy = false;
     job.context.listed = true;
     co__link_insert(&loop->executor.jobs, &job.context.member);

@@ -21,7 +21,22 @@ static void take_up_caller(struct co__context *context)
 
 const struct co__context_type co__scope_type = {.summoned = take_up_caller};
 
-void co__scope_open(co_scope_state *scope) { co__scope_begin(scope); }
+/* Jobs on other threads must hear of a cancellation even while the block computes, so their scope
+ * cannot stay lazy. */
+CO__INLINE void nest(co_scope_state *scope, struct co__context *parent)
+{
+    struct co__context *context = &scope->group.context;
+    co__context_nest(context, parent);
+    if (co__unlikely(!co__at_home(context) || co__flag(&parent->cancelled)))
+        co__context_sync(context);
+}
+
+void co__scope_open(co_scope_state *scope)
+{
+    struct co__context *parent = co__context_current();
+    co__scope_init(scope, parent->executor->spawns);
+    nest(scope, parent);
+}
 
 void co_scope_cancel(co_scope_state *scope)
 {
@@ -264,4 +279,4 @@ void co__scope_abandon(co_scope_state *scope)
 
 void co__scope_pause(co_scope_state *scope) { co__context_unnest(&scope->group.context); }
 
-void co__scope_continue(co_scope_state *scope) { co__scope_nest(scope, co__context_current()); }
+void co__scope_continue(co_scope_state *scope) { nest(scope, co__context_current()); }

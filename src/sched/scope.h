@@ -6,27 +6,14 @@
 
 extern const struct co__context_type co__scope_type, co__scoped_loop_job_type;
 
-/* Jobs on other threads must hear of a cancellation even while the block computes, so their scope
- * cannot stay lazy. */
-CO__INLINE void co__scope_nest(co_scope_state *scope, struct co__context *parent)
+CO__INLINE void co__scope_init(co_scope_state *scope, co_executor *home)
 {
-    struct co__context *context = &scope->group.context;
-    co__context_nest(context, parent);
-    if (co__unlikely(!co__at_home(context) || co__flag(&parent->cancelled)))
-        co__context_sync(context);
-}
-
-CO__INLINE void co__scope_begin(co_scope_state *scope)
-{
-    struct co__context *parent = co__context_current();
-    co__context_init(&scope->group.context, &co__scope_type.frame, CO__SCOPE,
-                     parent->executor->spawns);
+    co__context_init(&scope->group.context, &co__scope_type.frame, CO__SCOPE, home);
     scope->group.jobs = NULL;
     scope->forked = scope->balance = 0;
     scope->waiter = NULL;
     scope->error = 0;
     scope->thrown_at = NULL;
-    co__scope_nest(scope, parent);
 }
 
 CO__INLINE void co__scope_end(co_scope_state *scope)

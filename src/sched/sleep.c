@@ -33,7 +33,7 @@ struct pause {
 static co_handle requeue(void *unused, co_handle frame)
 {
     (void)unused;
-    co__wake_unwatched(frame);
+    co__requeue(frame);
     return NULL;
 }
 

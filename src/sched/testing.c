@@ -14,7 +14,7 @@ void co_shuffle(uint64_t seed)
 {
     co_loop *loop = co__loop_current();
     loop->shuffle = seed * UINT64_C(0x9E3779B97F4A7C15); /* odd, so only 0 gives 0 */
-    loop->choosy = true;
+    co__loop_be_choosy(loop);
 }
 
 void co_settle_wait_await_suspend(co_settle_wait *wait, co_handle handle)

@@ -94,7 +94,7 @@ int co_watchdog(co_duration limit, void (*report)(const char *name, void *contex
     }
     loop->observer = dog;
     loop->observe = observe;
-    loop->choosy = true;
+    co__loop_be_choosy(loop);
     if (co__thread.dispatching && co__loop_here())
         observe_caller(loop);
     return 0;
