@@ -111,7 +111,7 @@ CO__INLINE void co__job_init(struct co__job *job, co_executor *home, const struc
 
 CO__INLINE bool co__is_unstarted(co_handle task)
 {
-    return task && task->status == CO__NEW && !task->flags;
+    return co__likely(task) && co__likely(task->status == CO__NEW) && co__likely(!task->flags);
 }
 
 /* Can co__job_new_quickly make this job? */

@@ -73,7 +73,7 @@ static inline struct co__context *co__job_around(const struct co__context *conte
 CO__INLINE void co__context_set_parent(struct co__context *context, struct co__context *parent)
 {
     struct co__outer outer = {parent->kind == CO__ROOT ? NULL : parent, NULL};
-    if (co__is_nested(parent))
+    if (co__unlikely(co__is_nested(parent)))
         outer = parent->outer;
     if (context->kind == CO__SHIELD && !outer.shield)
         outer.shield = context;

@@ -26,8 +26,8 @@ enum {
  * scope's job has its scope in place of a joiner. */
 CO__INLINE bool ends_unseen(const struct co__context *job)
 {
-    return !(job->listed | (uintptr_t)job->extras | (uintptr_t)__tsan_release |
-             __atomic_load_n(&job->up.joiner, __ATOMIC_RELAXED));
+    return !job->listed && !((uintptr_t)job->extras | (uintptr_t)__tsan_release |
+                             __atomic_load_n(&job->up.joiner, __ATOMIC_RELAXED));
 }
 
 /* co__dispatch, with the first step apart, since that is most often the only one. */
@@ -40,9 +40,13 @@ CO__INLINE void dispatch_on_loop(co_handle frame)
         if (!(frame = co__outermost_step(frame)))
             return;
         if (co__likely(frame->status == CO__DONE) &&
-            co__likely(frame->parent == (co_handle)context) && co__likely(ends_unseen(context))) {
-            __atomic_store_n(&context->finished, true, __ATOMIC_RELEASE);
-            return;
+            co__likely(frame->parent == (co_handle)context)) {
+            if (co__likely(ends_unseen(context))) {
+                __atomic_store_n(&context->finished, true, __ATOMIC_RELEASE);
+                return;
+            }
+            if (!(frame = context->type->step((co_handle)context)))
+                return;
         }
         frame = co__attend(frame);
     } else {

@@ -44,7 +44,7 @@ co_handle co__crew_unwind(co_handle frame)
 {
     struct co__crew *crew = (struct co__crew *)frame;
     if (frame->point == 1) {
-        co_scope_wait_await_abandon(&crew->wait);
+        co_scope_wait_await_abandon(&(co_scope_wait){.scope = &crew->scope});
         co__scope_abandon(&crew->scope);
     }
     return NULL;

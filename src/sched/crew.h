@@ -31,8 +31,8 @@ extern const struct co__awaiter co__crew_hooks;
  * not leave parking to the trampoline. The step must return null. */
 CO__INLINE void co__crew_park(struct co__crew *crew)
 {
-    crew->wait = co__scope_wait(&crew->scope, 0, NULL);
-    co__suspend(&crew->frame, 1, &crew->wait, &co__crew_hooks);
+    crew->frame.link.hooks = &co__crew_hooks;
+    crew->frame.point = 1;
     crew->frame.status = CO__SUSPENDED;
     crew->frame.context = &crew->scope.group.context;
     crew->scope.waiter = &crew->frame;

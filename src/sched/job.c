@@ -137,7 +137,8 @@ __attribute__((noinline)) static co_handle deliver_slowly(co_handle joiner)
 /* Would a frame that was queued now be the very next that this trampoline steps? */
 CO__INLINE bool is_next_in_line(const co_loop *loop)
 {
-    return !loop->executor.ready.head && !loop->choosy && loop->stack_base == co__thread.stack_base;
+    return co__likely(!loop->executor.ready.head) && co__likely(!loop->choosy) &&
+           co__likely(loop->stack_base == co__thread.stack_base);
 }
 
 co_handle co__job_deliver(co_handle joiner)
@@ -145,7 +146,7 @@ co_handle co__job_deliver(co_handle joiner)
     struct co__context *context = __atomic_load_n(&joiner->context, __ATOMIC_ACQUIRE);
     if (!co__wakes_here(joiner, context) || !is_next_in_line(co__thread.loop))
         return deliver_slowly(joiner);
-    if (joiner->flags == CO__WATCHED && co__slot(context) == (uintptr_t)joiner)
+    if (co__unlikely(joiner->flags == CO__WATCHED) && co__slot(context) == (uintptr_t)joiner)
         context->slot = 0;
     else if (co__unlikely(joiner->flags))
         return deliver_slowly(joiner);

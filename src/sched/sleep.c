@@ -52,10 +52,11 @@ static co_handle step_pause(co_handle frame)
         co__suspend(frame, 1, NULL, &hooks);
         return frame;
     }
+    co_executor *loop = co__own_loop();
+    frame->context = context;
     frame->point = 1;
     frame->status = CO__SUSPENDED;
-    frame->context = context;
-    co__make_ready(co__own_loop(), frame);
+    co__make_ready(loop, frame);
     return NULL;
 }
 
