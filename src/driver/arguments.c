@@ -70,7 +70,7 @@ static const struct {
 
 static enum role role_of(const char *option)
 {
-    for (size_t i = 0; i < LENGTH(roles); i++)
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
         if (listed(option, roles[i].options))
             return roles[i].role;
     return COMMON;
@@ -79,7 +79,7 @@ static enum role role_of(const char *option)
 static struct argument unalias(const char *word)
 {
     size_t size = strcspn(word, "=");
-    for (size_t i = 0; i < LENGTH(aliases); i++)
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
         if (strncmp(word, aliases[i].name, size) == 0 && !aliases[i].name[size])
             return (struct argument){.word = aliases[i].option,
                                      .value = word[size] ? word + size + 1 : NULL};

@@ -73,8 +73,11 @@ static bool compile_unless_tripped(const struct build *build, int *status)
 static const char *output_path(const struct build *build)
 {
     const char *named = output_of(build->arguments), *source = source_of(build)->word;
-    if (named || find_option(build->arguments, "-fsyntax-only"))
-        return named && !equal(named, "-") ? named : NULL;
+    /* What these leave under the object's name is an old file, which must not be touched. */
+    if (find_option(build->arguments, named ? "-fsyntax-only" : "-fsyntax-only --analyze -emit-*"))
+        return NULL;
+    if (named)
+        return equal(named, "-") ? NULL : named;
     if (equal(language_of(source_of(build)), "c-header"))
         return format("%s.gch", source);
     if (!count_roles(build->arguments, STOP))

@@ -10,9 +10,12 @@ enum {
     DW_FORM_implicit_const = 0x21,
     DW_FORM_strx1 = 0x25,
     DW_FORM_strx4 = 0x28,
+    DW_UT_compile = 1,
     OFFSET_SIZE = 4,
     STRING_OFFSETS_HEADER = 8
 };
+
+#define IS_DWARF_64 0xffffffffU /* in place of a size */
 
 /* How each form's value is stored. A digit is its size, G is 16 bytes, n a LEB128 number and s a
  * string. The rest are blocks, after a length of one (B), two (H) or four (W) bytes or in LEB128
@@ -105,6 +108,19 @@ static bool read_layouts(struct unit *unit)
     return cursor.at == cursor.section.size;
 }
 
+/* Anything that we misread would show here, before a byte has been changed. */
+static bool is_one_tree(const struct unit *unit)
+{
+    struct entry entry = {.end = unit->first_entry};
+    int depth = 0;
+    do {
+        if (!read_entry(unit, entry.end, &entry))
+            return false;
+        depth += entry.tag ? entry.has_children : -1;
+    } while (depth > 0);
+    return depth == 0 && entry.end == unit->info.size;
+}
+
 bool open_unit(const struct text *object, struct unit *unit)
 {
     *unit = (struct unit){.info = find_section(object, ".debug_info"),
@@ -116,10 +132,10 @@ bool open_unit(const struct text *object, struct unit *unit)
     unit->offset_relocations = index_relocations(unit->string_offsets);
     struct cursor cursor = {unit->info, 0};
     size_t size = take_fixed(&cursor, OFFSET_SIZE), version = take_fixed(&cursor, 2);
+    bool is_whole = version < 5 || take_fixed(&cursor, 1) == DW_UT_compile; /* not a skeleton */
     unit->first_entry = version == 5 ? 12 : 11;
-    /* Where the linker may shorten code, as on RISC-V, the size is left for it to fill in. */
-    bool is_alone = size + OFFSET_SIZE == unit->info.size || unit->info_relocations[0];
-    return version >= 2 && version <= 5 && is_alone && read_layouts(unit);
+    return size != IS_DWARF_64 && version >= 2 && version <= 5 && is_whole && read_layouts(unit) &&
+           is_one_tree(unit);
 }
 
 void close_unit(struct unit *unit)

@@ -114,26 +114,25 @@ struct token directive_token(const struct line *line, int index)
 }
 
 struct file {
-    char *name;
+    struct token name;        /* ends with a 0 */
     unsigned reading, visits; /* the visits are those counted by that call of split_lines */
 };
 
 static int compare_files(const void *a, const void *b)
 {
-    return strcmp(((const struct file *)a)->name, ((const struct file *)b)->name);
+    return compare_tokens(((const struct file *)a)->name, ((const struct file *)b)->name);
 }
 
 static struct file *find_file(struct token name, unsigned reading)
 {
     static void *files;
-    struct file *fresh = grow(NULL, 0, sizeof *fresh);
-    *fresh = (struct file){.name = format("%.*s", (int)(name.end - name.begin), name.begin)};
-    struct file **found = tsearch(fresh, &files, compare_files);
-    if (!found)
-        fail("out of memory");
-    if (*found != fresh) {
-        free(fresh->name);
-        free(fresh);
+    struct file **found = tfind(&(struct file){.name = name}, &files, compare_files);
+    if (!found) {
+        struct file *fresh = grow(NULL, 0, sizeof *fresh);
+        const char *copy = format("%.*s", (int)(name.end - name.begin), name.begin);
+        *fresh = (struct file){.name = {copy, copy + strlen(copy)}};
+        if (!(found = tsearch(fresh, &files, compare_files)))
+            fail("out of memory");
     }
     if ((*found)->reading != reading)
         **found = (struct file){.name = (*found)->name, .reading = reading};
@@ -158,7 +157,7 @@ static bool read_marker(const struct line *line, struct place *place, unsigned r
         file->visits += token_is(token, "1");
         place->system |= token_is(token, "3");
     }
-    place->file = file->name;
+    place->file = file->name.begin;
     place->visit = file->visits;
     return true;
 }
@@ -171,6 +170,10 @@ static struct line read_line(const char *begin, const char *end)
         line.kind = BLANK;
     else if (token_is(token, "#") || token_is(token, "%:"))
         line.kind = DIRECTIVE;
+    /* Most lines hold nothing that could hide their end. */
+    const char *special = token.begin + strcspn(token.begin, "\n/\"'\\");
+    if (*special == '\n')
+        token = (struct token){special, special + 1};
     while (token.begin < end && *token.begin != '\n')
         token = next_token(token.end, end);
     line.end = token.end;

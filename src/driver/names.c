@@ -12,6 +12,7 @@
 #include "names.h"
 #include "dwarf.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -32,27 +33,45 @@ static bool is_view(const char *role) { return starts_with(role, "at") && is_num
 
 static void cut_before(const char *role) { *(char *)(role - strlen(mark)) = '\0'; }
 
+/* The section also holds paths, and with -g3 the text of macros. */
+static bool is_identifier(const char *text) { return !strpbrk(text, " /.("); }
+
 static void shorten_debug_names(struct section strings)
 {
     for (size_t at = 0, size; at < strings.size; at += size + 1) {
         const char *name = (const char *)strings.bytes + at, *role = role_of(name);
         size = strlen(name);
-        if (listed(role, "step body") || is_number(role) || is_view(role))
+        if ((listed(role, "step body") || is_number(role)) && is_identifier(name))
             cut_before(role);
     }
 }
 
-/* A compiler adds such endings as .cold to the parts that it splits off. */
-static void shorten_symbols(struct section symbols, struct section names)
+/* A compiler adds such endings as .cold to the parts that it splits off.
+ *
+ * The new names go after the old, which are never changed: one string may also be the tail of a
+ * section's name or another symbol's. A group's signature is left alone, or two could become equal
+ * and the linker drop one. */
+static void shorten_symbols(struct text *object)
 {
-    const Elf64_Sym *all = (const void *)symbols.bytes;
+    struct section symbols = find_section(object, ".symtab"), old = find_section(object, ".strtab");
+    bool *signs_group = find_signatures(object, symbols);
+    struct text names = {0};
+    append(&names, (const char *)old.bytes, old.size);
+    Elf64_Sym *all = (void *)symbols.bytes;
     for (size_t i = 0; i < symbols.size / sizeof *all; i++) {
-        if (all[i].st_info != ELF64_ST_INFO(STB_LOCAL, STT_FUNC) || all[i].st_name >= names.size)
+        if (all[i].st_info != ELF64_ST_INFO(STB_LOCAL, STT_FUNC) || all[i].st_name >= old.size)
             continue;
-        const char *role = role_of((const char *)names.bytes + all[i].st_name);
-        if (listed(role, "step body call step.* body.* call.*"))
-            cut_before(role);
+        const char *name = (const char *)old.bytes + all[i].st_name, *role = role_of(name);
+        if (signs_group[i] || !listed(role, "step body call step.* body.* call.*"))
+            continue;
+        all[i].st_name = (Elf64_Word)names.size;
+        append_range(&names, name, role - strlen(mark));
+        append(&names, "", 1);
     }
+    if (names.size > old.size)
+        replace_section(object, old, &names);
+    release(&names);
+    free(signs_group);
 }
 
 struct editor {
@@ -93,7 +112,7 @@ static size_t count_relocations(const struct unit *unit, size_t begin, size_t en
 
 /* Makes a variable's entry hold `values`, if they fit: first its name, and last a block, which is
  * padded to fill the entry. `block` is where in `values` that block's one-byte size is. */
-static void rewrite(struct editor *editor, const struct entry *entry, const char *layout,
+static bool rewrite(struct editor *editor, const struct entry *entry, const char *layout,
                     const struct text *values, size_t block)
 {
     struct unit *unit = &editor->unit;
@@ -105,19 +124,22 @@ static void rewrite(struct editor *editor, const struct entry *entry, const char
     while (bytes.size < room)
         append(&bytes, &(char){(char)DW_OP_nop}, 1);
     size_t block_size = room - (start + block + 1);
-    if (bytes.size == room && block_size <= INT8_MAX &&
-        count_relocations(unit, entry->begin, entry->end) == (name != NULL)) {
+    bool fits = bytes.size == room && block_size <= INT8_MAX &&
+                count_relocations(unit, entry->begin, entry->end) == (name != NULL);
+    if (fits) {
         bytes.data[start + block] = (char)block_size;
         memcpy(unit->info.bytes + entry->begin, bytes.data, room);
         if (name)
             name->r_offset = entry->begin + start;
     }
     release(&bytes);
+    return fits;
 }
 
 static bool is_block(size_t form) { return form == DW_FORM_exprloc || form == DW_FORM_block1; }
 
-/* It gives up its line and column to make room. If that fails, the user sees the pointer. */
+/* It gives up its line and column to make room. If that fails, the user sees the pointer, under
+ * a name that says so. */
 static void look_through_view(struct editor *editor, const struct entry *view)
 {
     const struct unit *unit = &editor->unit;
@@ -135,7 +157,9 @@ static void look_through_view(struct editor *editor, const struct entry *view)
     append(&values, &(char){DW_OP_deref}, 1);
     const char layout[] = {
         DW_AT_name, (char)view->name.form, DW_AT_type, DW_FORM_ref4, DW_AT_location, (char)form, 0};
-    rewrite(editor, view, layout, &values, block);
+    const char *role = role_of(name_of_entry(unit, view));
+    if (rewrite(editor, view, layout, &values, block))
+        cut_before(role);
     release(&values);
 }
 
@@ -189,10 +213,13 @@ void restore_names(const char *path)
 {
     struct text object = {0};
     if (path && read_object(path, &object)) {
-        edit_debug_information(&object);
-        shorten_debug_names(find_section(&object, ".debug_str"));
-        shorten_debug_names(find_section(&object, ".gnu.debuglto_.debug_str"));
-        shorten_symbols(find_section(&object, ".symtab"), find_section(&object, ".strtab"));
+        /* An index holds the hashes of the names, and so would no longer match them. */
+        if (!has_section(&object, ".debug_names")) {
+            edit_debug_information(&object);
+            shorten_debug_names(find_section(&object, ".debug_str"));
+            shorten_debug_names(find_section(&object, ".gnu.debuglto_.debug_str"));
+        }
+        shorten_symbols(&object);
         unlink(path); /* ccache may have made it a link to its own copy */
         write_file(path, &object);
     }

@@ -41,13 +41,27 @@ bool read_object(const char *path, struct text *object)
            header_of(object)->e_type == ET_REL && is_whole(object);
 }
 
+static bool is_named(const struct text *object, const Elf64_Shdr *section, const char *name)
+{
+    const Elf64_Shdr *names = &sections_of(object)[header_of(object)->e_shstrndx];
+    return equal(object->data + names->sh_offset + section->sh_name, name);
+}
+
+bool has_section(const struct text *object, const char *name)
+{
+    for (size_t i = 0; i < header_of(object)->e_shnum; i++)
+        if (is_named(object, &sections_of(object)[i], name))
+            return true;
+    return false;
+}
+
 struct section find_section(const struct text *object, const char *name)
 {
     Elf64_Shdr *all = sections_of(object), *end = all + header_of(object)->e_shnum;
-    const char *names = object->data + all[header_of(object)->e_shstrndx].sh_offset;
     struct section found = {0};
     for (Elf64_Shdr *each = all; each < end && !found.header; each++)
-        if (equal(names + each->sh_name, name) && !(each->sh_flags & (SHF_COMPRESSED | SHF_GROUP)))
+        if (is_named(object, each, name) && each->sh_type != SHT_NOBITS &&
+            !(each->sh_flags & (SHF_COMPRESSED | SHF_GROUP)))
             found = (struct section){.header = each,
                                      .bytes = (unsigned char *)object->data + each->sh_offset,
                                      .size = each->sh_size};
@@ -60,11 +74,22 @@ struct section find_section(const struct text *object, const char *name)
     return found;
 }
 
+static void *zeroed(size_t size) { return memset(checked_realloc(NULL, size), 0, size); }
+
+bool *find_signatures(const struct text *object, struct section symbols)
+{
+    size_t count = symbols.size / sizeof(Elf64_Sym);
+    bool *signs = zeroed((count + 1) * sizeof *signs);
+    const Elf64_Shdr *all = sections_of(object);
+    for (const Elf64_Shdr *each = all; each < all + header_of(object)->e_shnum; each++)
+        if (each->sh_type == SHT_GROUP && each->sh_info < count)
+            signs[each->sh_info] = true;
+    return signs;
+}
+
 Elf64_Rela **index_relocations(struct section section)
 {
-    Elf64_Rela **index = (Elf64_Rela **)calloc(section.size + 1, sizeof(Elf64_Rela *));
-    if (!index)
-        fail("out of memory");
+    Elf64_Rela **index = (Elf64_Rela **)zeroed((section.size + 1) * sizeof(Elf64_Rela *));
     for (size_t i = 0; i < section.relocation_count; i++)
         if (section.relocations[i].r_offset < section.size)
             index[section.relocations[i].r_offset] = &section.relocations[i];

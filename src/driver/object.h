@@ -19,6 +19,11 @@ struct section {
 bool read_object(const char *path, struct text *object);
 
 struct section find_section(const struct text *object, const char *name);
+/* Compressed or not. */
+bool has_section(const struct text *object, const char *name);
+
+/* For each symbol, whether it is the signature of a section group. The caller frees the array. */
+bool *find_signatures(const struct text *object, struct section symbols);
 
 /* For each offset in a section, the relocation there or null. The caller frees the array. */
 Elf64_Rela **index_relocations(struct section section);

@@ -62,7 +62,7 @@ static void prepare_clean_up(void)
     prepared = true;
     atexit(clean_up);
     signal(SIGCHLD, SIG_DFL); /* if ignored, there would be no status to wait for */
-    for (size_t i = 0; i < LENGTH(numbers); i++) {
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         struct sigaction before, ours = {.sa_handler = on_signal};
         if (sigaction(numbers[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             sigaction(numbers[i], &ours, NULL);
@@ -115,11 +115,10 @@ const char *temporary_path(const char *name)
 static int nameless_file(void)
 {
     char *path = temporary_template();
-    int file = mkostemp(path, O_CLOEXEC | O_APPEND);
+    int file = mkostemp(path, O_CLOEXEC); /* no O_APPEND: clang seeks in an object on stdout */
     if (file < 0)
         fail("cannot make a temporary file: %s", strerror(errno));
     unlink(path);
-    free(path);
     return file;
 }
 

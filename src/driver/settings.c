@@ -20,7 +20,7 @@ static const struct {
 static unsigned warning_after(const char *word, const char *prefix)
 {
     if (starts_with(word, prefix))
-        for (size_t i = 0; i < LENGTH(warnings); i++)
+        for (size_t i = 0; i < COUNT_OF(warnings); i++)
             if (equal(word + strlen(prefix), warnings[i].name))
                 return warnings[i].bit;
     return 0;

@@ -60,8 +60,28 @@ struct translation translate_only(struct build *build, struct text *expanded)
 void add_second_pass_options(const struct build *build, struct words *arguments)
 {
     add_word(arguments, "-Wno-unused-macros");
+    /* gcc would add our temporary file to the list that these name, unless told of another. */
+    if ((getenv("DEPENDENCIES_OUTPUT") || getenv("SUNPRO_DEPENDENCIES")) &&
+        !is_clang(build->compiler))
+        add_each(arguments, "-MD -MF /dev/null");
     if (is_clang(build->compiler))
         add_each(arguments, "-Qunused-arguments -Wno-unknown-warning-option -Wno-gnu-line-marker");
+}
+
+/* The assembler looks there too, for .incbin and .include. clang ignores -I for preprocessed text.
+ */
+static void keep_assembler_path(const struct build *build, struct build *copy)
+{
+    for (size_t i = 0; i < build->arguments.count; i++) {
+        const struct argument *at = &build->arguments.items[i];
+        if (!starts_with(at->word, "-I"))
+            continue;
+        const char *option = format("%s%s", at->word, at->value ? at->value : "");
+        if (is_clang(build->compiler))
+            add_option(copy, COMMON, "-Xclang", option);
+        else
+            add_option(copy, COMMON, option, NULL);
+    }
 }
 
 /* The file keeps the source's name, since the compiler names its outputs after it. Only for a
@@ -69,6 +89,7 @@ void add_second_pass_options(const struct build *build, struct words *arguments)
 struct build with_text(const struct build *build, const struct text *text, const char *language)
 {
     struct build copy = copy_build(build, EVERY_ROLE & ~(MACRO | PREPROCESS | DEPEND | RESHAPE));
+    keep_assembler_path(build, &copy);
     struct argument *source = source_of(&copy);
     const char *name = base_name(source->word);
     source->word = temporary_path(is_clang(build->compiler) ? with_extension(name, ".i") : name);

@@ -299,10 +299,37 @@ static struct token read_token(struct reader *reader)
             continue;
         struct token token = next_token(reader->at ? reader->at : line->begin, line->end);
         reader->at = token.end;
-        if (token.begin < token.end && (*token.begin != '\n' || line->kind == DIRECTIVE))
-            return token;
+        if (token.begin == token.end || (*token.begin == '\n' && line->kind != DIRECTIVE))
+            continue;
+        if (line->kind == CODE && *reader->at == '\n')
+            reader->at++;
+        return token;
     }
     return (struct token){scaffolding.file, scaffolding.file};
+}
+
+/* The line that it is about to start, past any that are no part of the program; or null. */
+static const struct line *line_ahead(struct reader *reader)
+{
+    if (reader->at && reader->at == reader->lines.items[reader->index].end) {
+        reader->index++;
+        reader->at = NULL;
+    }
+    for (; !reader->at && reader->index < reader->lines.count; reader->index++)
+        if (is_program(&reader->lines.items[reader->index]))
+            return &reader->lines.items[reader->index];
+    return NULL;
+}
+
+/* Most lines are the same byte for byte, which is far quicker to see. */
+static void skip_equal_lines(struct reader *left, struct reader *right)
+{
+    const struct line *x, *y;
+    while ((x = line_ahead(left)) && (y = line_ahead(right)) &&
+           !compare_tokens((struct token){x->begin, x->end}, (struct token){y->begin, y->end})) {
+        left->index++;
+        right->index++;
+    }
 }
 
 bool same_program(const struct text *a, const struct text *b)
@@ -310,6 +337,7 @@ bool same_program(const struct text *a, const struct text *b)
     struct reader left = {.lines = split_lines(a)}, right = {.lines = split_lines(b)};
     struct token x, y;
     do {
+        skip_equal_lines(&left, &right);
         x = read_token(&left);
         y = read_token(&right);
     } while (compare_tokens(x, y) == 0 && x.begin < x.end);

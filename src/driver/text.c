@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+static Arena strings; /* outlasts every translation */
+
 void fail(const char *message, ...)
 {
     va_list arguments;
@@ -20,33 +22,17 @@ void fail(const char *message, ...)
     exit(1);
 }
 
-static void *resize(void *block, size_t size)
-{
-    void *resized = realloc(block, size);
-    if (!resized)
-        fail("out of memory");
-    return resized;
-}
-
 void *grow(void *items, size_t count, size_t item_size)
 {
     bool full = (count & (count - 1)) == 0;
-    return full ? resize(items, (2 * count + 2) * item_size) : items;
-}
-
-static char *format_list(const char *pattern, va_list arguments)
-{
-    char *result;
-    if (vasprintf(&result, pattern, arguments) < 0)
-        fail("out of memory");
-    return result;
+    return full ? checked_realloc(items, (2 * count + 2) * item_size) : items;
 }
 
 char *format(const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);
-    char *result = format_list(pattern, arguments);
+    char *result = arena_format(&strings, pattern, arguments);
     va_end(arguments);
     return result;
 }
@@ -125,7 +111,7 @@ static void reserve(struct text *text, size_t more)
     if (text->data && text->size + more < text->capacity)
         return;
     text->capacity = 2 * (text->size + more) + 1;
-    text->data = resize(text->data, text->capacity);
+    text->data = checked_realloc(text->data, text->capacity);
 }
 
 void append(struct text *text, const char *bytes, size_t size)
@@ -146,10 +132,11 @@ void append_format(struct text *text, const char *pattern, ...)
 {
     va_list arguments;
     va_start(arguments, pattern);
-    char *piece = format_list(pattern, arguments);
+    Arena mark = strings;
+    char *piece = arena_format(&strings, pattern, arguments);
     va_end(arguments);
     append(text, piece, strlen(piece));
-    free(piece);
+    arena_rewind(&strings, mark);
 }
 
 bool contains(const struct text *text, const char *needle)

@@ -3,11 +3,12 @@
 #ifndef CO_DRIVER_TEXT_H
 #define CO_DRIVER_TEXT_H
 
+#include "translate/arena.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
 #define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 /* Prints "cawait: error: ..." and exits with status 1. */
 PRINTF_LIKE(1) __attribute__((noreturn)) void fail(const char *message, ...);

@@ -143,7 +143,7 @@ bool is_cxx(struct words compiler) { return strstr(given_name(compiler), "++"); 
 static const char *target_in(const char *name)
 {
     static const char *const tools[] = {"-gcc", "-g++", "-clang"};
-    for (size_t i = 0; i < LENGTH(tools); i++) {
+    for (size_t i = 0; i < COUNT_OF(tools); i++) {
         const char *tool = strstr(name, tools[i]);
         if (tool && strchr(name, '-') < tool)
             return format("%.*s", (int)(tool - name), name);

@@ -54,13 +54,13 @@ void *vector_grow(void *items, size_t *capacity, size_t item_size)
     return count ? memcpy(grown, items, count * item_size) : grown;
 }
 
-char *vtextf(const char *format, va_list arguments)
+char *arena_format(Arena *arena, const char *format, va_list arguments)
 {
     char small[128];
     va_list again;
     va_copy(again, arguments);
     size_t size = (size_t)vsnprintf(small, sizeof small, format, arguments) + 1;
-    char *text = NEW_ARRAY(char, size);
+    char *text = arena_alloc(arena, size);
     if (size <= sizeof small)
         memcpy(text, small, size);
     else
@@ -73,7 +73,7 @@ char *textf(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *text = vtextf(format, arguments);
+    char *text = arena_format(&lasting_arena, format, arguments);
     va_end(arguments);
     return text;
 }

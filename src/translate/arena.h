@@ -27,7 +27,8 @@ void *checked_realloc(void *block, size_t size);
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 char *textf(const char *format, ...) __attribute__((format(printf, 1, 2)));
-char *vtextf(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
+char *arena_format(Arena *arena, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 
 /* Is `word` one of the space-separated `words`? */
 _Bool is_one_of(const char *word, const char *words);

@@ -73,7 +73,7 @@ static void move_to(Emitter *out, const Token *place, uint32_t column, bool is_s
 
 static bool is_word_byte(char c)
 {
-    return isalnum((unsigned char)c) || c == '_' || c == '$' || c == '\\' || c < 0;
+    return isalnum((unsigned char)c) || c == '_' || c == '$' || c == '\\' || c & 0x80;
 }
 
 static bool would_paste(char last, char next)

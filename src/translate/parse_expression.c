@@ -63,10 +63,7 @@ static Node *parenthesized(void)
     return typed(node);
 }
 
-static Node *type_or_assignment(void)
-{
-    return starts_type(parser.token) ? type_name() : assignment();
-}
+Node *type_or_assignment(void) { return starts_type(parser.token) ? type_name() : assignment(); }
 
 static Node *generic_selection(void)
 {

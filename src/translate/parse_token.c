@@ -7,7 +7,7 @@ void syntax_error(Token *token, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    parser.failure = vtextf(format, arguments);
+    parser.failure = arena_format(&lasting_arena, format, arguments);
     va_end(arguments);
     parser.failed_at = token;
     longjmp(*parser.recovery, 1);

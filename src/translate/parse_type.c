@@ -34,14 +34,6 @@ Token *after_attributes(Token *token)
     return token;
 }
 
-static void type_or_expression(void)
-{
-    if (starts_type(parser.token))
-        type_name();
-    else
-        assignment();
-}
-
 static void attribute(void)
 {
     Node *node = begin_node(N_ATTRIBUTE);
@@ -54,8 +46,7 @@ static void attribute(void)
     if (is_one_of(name, "aligned vector_size ext_vector_type cleanup assume") &&
         parser.token[1].kind != ')') {
         advance();
-        type_or_expression();
-        node->a = TOP(parser.finished);
+        node->a = type_or_assignment();
         node->a->flags |= UNEVALUATED | (is_one_of(name, "assume") ? INSPECTED : 0);
         node->flags |= is_one_of(name, "cleanup") ? HAS_CLEANUP : 0;
         expect(')', "')'");

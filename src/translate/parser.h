@@ -74,6 +74,7 @@ Node *loop_variable(void);
 /* parse_expression.c */
 Node *expression(void);
 Node *assignment(void);
+Node *type_or_assignment(void);
 Node *conditional(void);
 Node *keyword(NodeKind kind);
 

@@ -76,7 +76,7 @@ void error_at(Token *token, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print(token, true, vtextf(format, arguments), "");
+    print(token, true, arena_format(&lasting_arena, format, arguments), "");
     va_end(arguments);
 }
 
@@ -90,7 +90,7 @@ void warning_at(enum translate_warning warning, Token *token, const char *format
                                                             : "co-dangling-local";
     va_list arguments;
     va_start(arguments, format);
-    print(token, is_error, vtextf(format, arguments),
+    print(token, is_error, arena_format(&lasting_arena, format, arguments),
           textf(" [-W%s%s]", is_error ? "error=" : "", name));
     va_end(arguments);
 }

@@ -10,7 +10,6 @@ Type void_type = {.kind = TY_VOID, .spelling = "void"};
 Type some_number_type = {.kind = TY_NUMBER};
 Type int_type = {.kind = TY_NUMBER, .spelling = "int"};
 Type bool_type = {.kind = TY_NUMBER, .spelling = "_Bool"};
-Type char_type = {.kind = TY_NUMBER, .spelling = "char"};
 
 static const char *const kind_names[] = {[CO_TASK] = "co_task",
                                          [CO_GENERATOR] = "co_generator",

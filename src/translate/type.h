@@ -55,7 +55,7 @@ typedef enum CoroutineKind {
 
 typedef enum Truth { NO, YES, MAYBE } Truth;
 
-extern Type unknown_type, void_type, some_number_type, int_type, bool_type, char_type;
+extern Type unknown_type, void_type, some_number_type, int_type, bool_type;
 
 Type *new_type(TypeKind kind, Type *base);
 Type *copy_type(const Type *type);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import unittest
@@ -196,6 +197,51 @@ class SideFiles(Workshop):
         lines = self.sh("readelf --debug-dump=decodedline p.o").stdout
         for number in (8, 9, 15):
             self.assertRegex(lines, rf"(?m)^(\./)?p\.c +{number} ")
+
+
+class Objects(Workshop):
+    def test_a_step_that_writes_no_object_leaves_an_old_one_alone(self):
+        self.cc("-c p.c")
+        os.utime(self.folder / "p.o", (1, 1))
+        self.cc("-fsyntax-only p.c -o p.o")
+        if CLANG:
+            self.cc("-emit-llvm -c p.c")
+        self.assertEqual((self.folder / "p.o").stat().st_mtime, 1)
+
+    @unittest.skipUnless(CLANG, "gcc's assembler cannot write there")
+    def test_an_object_on_standard_output_is_whole(self):
+        with open(self.folder / "p.o", "wb") as out:
+            subprocess.run([CAWAIT, CC, "-c", self.folder / "p.c", "-o", "-"], stdout=out, check=True)
+        self.assertIn(" T answer", self.sh("nm p.o").stdout)
+
+    def test_the_assembler_searches_the_include_path(self):
+        self.write("assets/logo", "included bytes")
+        self.write("q.c", PROGRAM + r'__asm__(".pushsection .rodata; .incbin \"logo\"; .popsection");')
+        self.cc("-I assets -c q.c")
+        self.assertIn("included bytes", self.read("q.o"))
+
+    @unittest.skipIf(CLANG, "a variable of gcc's")
+    def test_dependencies_asked_for_by_variable_name_no_temporary(self):
+        self.cc("-c p.c", DEPENDENCIES_OUTPUT="deps")
+        self.assertIn("p.o: p.c", self.read("deps"))
+        self.assertNotIn(str(self.temporary), self.read("deps"))
+
+    def test_restoring_names_renames_no_section_group_or_folder(self):
+        self.write("in__co_1/p.c", PROGRAM)
+        self.cc("-gdwarf-4 -ffunction-sections -fprofile-generate -fdebug-prefix-map="
+                f"{self.folder}=/in__co_1 -c p.c")
+        self.assertIn(".text.compute__co_step", self.sh("readelf -SW p.o").stdout)
+        self.assertIn("/in__co_1", self.sh("readelf --debug-dump=info p.o").stdout)
+        self.assertEqual(self.sh("nm p.o").stdout.count(" t compute\n"), 2)
+        groups = re.findall(r"`.group' \[(.*)\]", self.sh("readelf -gW p.o").stdout)
+        self.assertEqual(len(groups), len(set(groups)))
+
+    def test_a_view_that_stays_a_pointer_keeps_a_name_that_says_so(self):
+        self.write("q.c", PROGRAM.replace("co_await co_suspend_never();",
+                                          'char word[] = "a"; co_await co_suspend_never(); puts(word);'))
+        for flags, is_restored in (("-g", True), ("-g -gdwarf64", False)):
+            self.cc(f"{flags} -c q.c")
+            self.assertEqual("word__co_at" not in self.read("q.o"), is_restored, flags)
 
 
 class Signals(Workshop):
