@@ -90,6 +90,8 @@ enum { INLINE_WEIGHT = 1500 };
  */
 enum { MAX_INLINED_POINTS = 64 };
 
+static inline bool is_large(const Frame *frame) { return frame->points.count > MAX_INLINED_POINTS; }
+
 static inline Site *site_of(Node *node)
 {
     return node->site ? node->site : (node->site = NEW(Site));

@@ -32,8 +32,9 @@ static void put_text(const char *text, size_t size, bool quiet, bool *joins)
  */
 static const char *helper_name(const char *name)
 {
-    bool is_large = lowering.frame->points.count > MAX_INLINED_POINTS;
-    return textf(is_large || !lowering.options->optimize ? "co__%s_outlined" : "co__%s", name);
+    return textf(is_large(lowering.frame) || !lowering.options->optimize ? "co__%s_outlined"
+                                                                         : "co__%s",
+                 name);
 }
 
 static void put_formatted(bool quiet, const char *format, va_list arguments)

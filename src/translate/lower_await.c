@@ -186,8 +186,8 @@ static Code *on_destruction(const Awaiter *awaiter, const char *self)
 static bool may_suspend_in_place(const Wait *wait)
 {
     CoroutineKind kind = lowering.function->kind;
-    return lowering.options->optimize && lowering.frame->points.count <= MAX_INLINED_POINTS &&
-           kind != CO_GENERATOR && kind != CO_STREAM && !wait->is_final && !wait->awaiter->cancel &&
+    return lowering.options->optimize && !is_large(lowering.frame) && kind != CO_GENERATOR &&
+           kind != CO_STREAM && !wait->is_final && !wait->awaiter->cancel &&
            wait->awaiter->suspend->type->base->kind == TY_VOID;
 }
 
@@ -311,7 +311,7 @@ void lower_suspension(Node *node)
         lower_yield_from(node);
     else if (node->awaiter)
         lower_awaiter_await(node);
-    else if (callee && can_call_directly(callee, node))
+    else if (callee && !is_large(lowering.frame) && can_call_directly(callee, node))
         lower_direct_await(node, callee);
     else
         lower_task_await(node);

@@ -193,7 +193,7 @@ static const char *reason_to_need_frame(const Function *function,
         return "it is not a task";
     if (!options->frameless)
         return "frameless entry is off";
-    if (frame->points.count > MAX_INLINED_POINTS)
+    if (is_large(frame))
         return "it has many suspension points";
     if (frame->uses_self)
         return "it uses co_self";
