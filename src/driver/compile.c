@@ -7,6 +7,7 @@
  *   our names        Compile it as it is while the translator checks it.
  *   a keyword        Translate, then compile. */
 #include "compile.h"
+#include "indentation.h"
 #include "link.h"
 #include "messages.h"
 #include "names.h"
@@ -127,7 +128,8 @@ static int compile_edited(const struct build *build, struct attempt *attempt,
     if (compiler.status == 0)
         restore_names(output_path(build));
     print_unrepeated(&attempt->expansion.messages, &compiler.messages);
-    return replay(&compiler);
+    int status = replay(&compiler);
+    return status == 0 && translation->may_be_misindented && !check_indentation(build) ? 1 : status;
 }
 
 static int conclude(const struct build *build, struct attempt *attempt)

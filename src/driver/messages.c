@@ -47,3 +47,27 @@ void print_unrepeated(const struct text *earlier, const struct text *later)
     }
     release(&repeats);
 }
+
+/* Each such message has one note. The lines that quote the source start with a space. */
+bool print_tagged(const struct text *messages, const char *name)
+{
+    const char *warning = format("[-W%s]", name), *error = format("[-Werror=%s]", name);
+    bool is_error = false;
+    int headlines_left = 0;
+    for (const char *at = messages->data, *end; *at; at = end) {
+        end = at + strcspn(at, "\n");
+        end += *end == '\n';
+        struct text line = without_colour(at, end);
+        if (line.data[0] != ' ') {
+            is_error |= contains(&line, error);
+            if (contains(&line, warning) || contains(&line, error))
+                headlines_left = 2;
+            else if (headlines_left && !contains(&line, ": note: in "))
+                headlines_left--;
+        }
+        if (headlines_left)
+            fwrite(at, 1, (size_t)(end - at), stderr);
+        release(&line);
+    }
+    return is_error;
+}

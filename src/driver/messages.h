@@ -7,4 +7,8 @@
 /* Prints those warnings in `earlier` that `later` does not repeat. */
 void print_unrepeated(const struct text *earlier, const struct text *later);
 
+/* Prints those of gcc's messages that end in [-W`name`] or [-Werror=`name`], with their notes.
+ * Returns whether any was an error. */
+bool print_tagged(const struct text *messages, const char *name);
+
 #endif

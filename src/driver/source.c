@@ -10,13 +10,19 @@ void read_source(const struct build *build, const struct argument *source, struc
     read_file(listed(source->word, "- /dev/stdin") ? build->input : source->word, text);
 }
 
-struct command preprocessing(const struct build *build, unsigned roles)
+struct command reading(const struct build *build, unsigned roles)
 {
     struct command command = held_command_for(build, roles);
     while (command.program.count > 1) { /* a cache or a remote host would only add its own cost */
         command.program.items++;
         command.program.count--;
     }
+    return command;
+}
+
+struct command preprocessing(const struct build *build, unsigned roles)
+{
+    struct command command = reading(build, roles);
     add_word(&command.arguments, "-E");
     if (is_clang(build->compiler))
         add_word(&command.arguments, "-Qunused-arguments");

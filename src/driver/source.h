@@ -8,7 +8,9 @@
  */
 void read_source(const struct build *build, const struct argument *source, struct text *text);
 
-/* A command that preprocesses with the arguments in `roles`, which hold the input. */
+/* A command that makes no object, with the arguments in `roles`, which hold the input. */
+struct command reading(const struct build *build, unsigned roles);
+/* The same with -E. */
 struct command preprocessing(const struct build *build, unsigned roles);
 
 /* Starts expanding the source. `more` is DEPEND to write the dependency file too, or 0. */

@@ -7,9 +7,11 @@
  *     #pragma pop_macro("stdin")
  *     ...the stretch's own directives, which still bear on the rest of the file...
  *
- * Stretches are matched by the line markers of the two views. */
+ * Stretches are matched by the line markers of the two views. The shields are lowered again for
+ * each line inside that needed no edit (verbatim.c). */
 #include "splice.h"
 #include "lines.h"
+#include "verbatim.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +29,7 @@ struct stretch {
 
 struct macro {
     struct token name;
-    size_t shielded_for; /* the number of the last stretch that named it */
+    size_t shielded_for; /* the number of the last part that named it */
 };
 
 struct splicer {
@@ -35,7 +37,8 @@ struct splicer {
     const struct translation *translation;
     struct lines unexpanded, expanded;
     struct macro *macros; /* sorted */
-    size_t macro_count, stretch_count;
+    size_t macro_count, part_count;
+    bool restores_lines;
     struct text *out;
 };
 
@@ -175,19 +178,19 @@ static void collect_macros(struct splicer *splicer, struct lines lines)
     qsort(splicer->macros, splicer->macro_count, sizeof *splicer->macros, compare_macros);
 }
 
-static void shield(struct splicer *splicer, const struct text *code, struct text *after)
+static void shield(struct splicer *splicer, struct token code, struct text *after)
 {
-    splicer->stretch_count++;
-    const char *end = code->data + code->size;
-    for (struct macro key = {.name.end = code->data}; key.name.end < end;) {
+    splicer->part_count++;
+    const char *end = code.end;
+    for (struct macro key = {.name.end = code.begin}; key.name.end < end;) {
         key.name = next_token(key.name.end, end);
         if (!is_word(key.name))
             continue;
         struct macro *macro =
             bsearch(&key, splicer->macros, splicer->macro_count, sizeof key, compare_macros);
-        if (!macro || macro->shielded_for == splicer->stretch_count)
+        if (!macro || macro->shielded_for == splicer->part_count)
             continue;
-        macro->shielded_for = splicer->stretch_count;
+        macro->shielded_for = splicer->part_count;
         int size = (int)(key.name.end - key.name.begin);
         append_format(splicer->out, "#pragma push_macro(\"%.*s\")\n#undef %.*s\n", size,
                       key.name.begin, size, key.name.begin);
@@ -225,32 +228,64 @@ static void write_directives(struct splicer *splicer, struct range range)
         append_marker(splicer->out, splicer->unexpanded.items[range.last + 1].place);
 }
 
-static void write_stretch(struct splicer *splicer, struct stretch stretch)
+static void write_shielded(struct splicer *splicer, struct token code, struct place place)
 {
-    const struct line *first = &splicer->expanded.items[stretch.expanded.first];
-    struct token part = {first->begin, splicer->expanded.items[stretch.expanded.last].end};
-    struct text code = {0}, after = {0};
-    append_edited(&code, splicer->text, part, splicer->translation->edits + stretch.edits.first,
-                  stretch.edits.last - stretch.edits.first + 1);
-
+    struct text after = {0};
     append_marker(splicer->out, scaffolding);
     append_marker(&after, scaffolding);
-    shield(splicer, &code, &after);
-    append_marker(splicer->out, first->place);
-    append(splicer->out, code.data, code.size);
+    shield(splicer, code, &after);
+    append_marker(splicer->out, place);
+    append_range(splicer->out, code.begin, code.end);
     append(splicer->out, after.data, after.size);
-    write_directives(splicer, stretch.unexpanded);
-    release(&code);
     release(&after);
+}
+
+static struct lines lines_in(struct lines lines, struct range range)
+{
+    return (struct lines){lines.items + range.first, range.last - range.first + 1};
+}
+
+static void write_stretch(struct splicer *splicer, struct stretch stretch)
+{
+    struct lines expanded = lines_in(splicer->expanded, stretch.expanded);
+    struct place place = expanded.items[0].place;
+    struct text code = {0};
+    append_marker(&code, place);
+    size_t done = code.size;
+    append_edited(&code, splicer->text,
+                  (struct token){expanded.items[0].begin, expanded.items[expanded.count - 1].end},
+                  splicer->translation->edits + stretch.edits.first,
+                  stretch.edits.last - stretch.edits.first + 1);
+
+    struct verbatims kept = {0};
+    if (splicer->restores_lines)
+        kept =
+            find_verbatim_lines(&code, lines_in(splicer->unexpanded, stretch.unexpanded), expanded);
+    for (size_t i = 0; i < kept.count; i++) {
+        const struct verbatim *each = &kept.items[i];
+        write_shielded(splicer, (struct token){code.data + done, each->begin}, place);
+        append_marker(splicer->out, each->line->place);
+        append_range(splicer->out, each->line->begin, each->line->end);
+        done = (size_t)(each->end - code.data);
+        place = each->last;
+        place.line++;
+    }
+    write_shielded(splicer, (struct token){code.data + done, code.data + code.size}, place);
+    write_directives(splicer, stretch.unexpanded);
+    free(kept.items);
+    release(&code);
 }
 
 bool splice_edits(struct views views, const struct translation *translation, struct text *spliced)
 {
     const struct text *expanded = views.expanded, *unexpanded = views.unexpanded;
+    /* The counter would miss its uses in the lines that stay expanded. */
+    bool restores_lines = views.is_for_compiler && !contains(unexpanded, "__COUNTER__");
     struct splicer splicer = {.text = expanded->data,
                               .translation = translation,
                               .unexpanded = split_lines(unexpanded),
                               .expanded = split_lines(expanded),
+                              .restores_lines = restores_lines,
                               .out = spliced};
     struct lines listing =
         views.macros == unexpanded ? (struct lines){0} : split_lines(views.macros);

@@ -13,6 +13,7 @@ struct views {
     const struct text *expanded;   /* what the translator read */
     const struct text *unexpanded; /* with line markers */
     const struct text *macros;     /* has a #define for every macro; may be `unexpanded` */
+    bool is_for_compiler;          /* the edits carry line markers */
 };
 
 /* Makes the same edits in the unexpanded view. False if an edit has no place there. The result is

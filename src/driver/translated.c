@@ -107,7 +107,7 @@ struct child compile_translated(const struct build *build, struct child *unexpan
     bool viewed = finish(unexpanded);
     if (viewed && is_clang(build->compiler))
         complete_clang_view(build, expanded, &unexpanded->out);
-    struct views views = {expanded, &unexpanded->out, &unexpanded->out};
+    struct views views = {expanded, &unexpanded->out, &unexpanded->out, true};
     if (!viewed || !splice_edits(views, translation, &spliced) ||
         !compile_spliced(build, &spliced, &edited, &compiler)) {
         if (getenv("CAWAIT_VERBOSE"))

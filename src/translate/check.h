@@ -16,4 +16,7 @@ void check_body(Function *function);
 /* check_traps.c: warns of code that is legal and nearly always wrong. */
 void check_traps(Function *function);
 
+/* check_indentation.c: false if gcc's -Wmisleading-indentation surely has nothing to say. */
+bool may_be_misindented(const Node *node);
+
 #endif

@@ -23,6 +23,7 @@ typedef struct Run {
     VECTOR(Function *) functions;
     VECTOR(struct translate_edit) edits;
     VECTOR(struct translate_frame) frames;
+    bool may_be_misindented;
 } Run;
 
 static void analyse(Function *function, const struct translate_options *options)
@@ -57,6 +58,7 @@ static void read_functions(Run *run)
     for (Function *function; (function = parse_next_function());) {
         check_values(function);
         check_traps(function);
+        run->may_be_misindented |= may_be_misindented(function->body);
         if (!function->must_rewrite) {
             parse_drop_function();
             continue;
@@ -136,8 +138,12 @@ struct translation translate(const char *text, size_t size, const struct transla
         fprintf(stderr, "cawait: error: cannot start the translator: %s\n", strerror(error));
     if (error || report_error_count())
         return (struct translation){.failed = true};
-    return (struct translation){false, run.edits.items, run.edits.count, run.frames.items,
-                                run.frames.count};
+    return (struct translation){false,
+                                run.edits.items,
+                                run.edits.count,
+                                run.frames.items,
+                                run.frames.count,
+                                run.may_be_misindented};
 }
 
 void translate_release(void)

@@ -64,6 +64,7 @@ struct translation {
     size_t edit_count;
     const struct translate_frame *frames;
     size_t frame_count;
+    bool may_be_misindented; /* false if gcc's -Wmisleading-indentation would find nothing */
 };
 
 /* Translates what `CC -E -D__CAWAIT__` printed. text[size] must be 0. The result lasts until

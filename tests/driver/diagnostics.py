@@ -40,6 +40,22 @@ FAULTY = """
 int wrong(unsigned u, int i) { int unused, *p = 1, n = NULL; return HALF(n) + (u < i) + *p; }
 """
 
+IN_MACROS = """
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define SET(a, b) a = b
+#define OLD() old()
+__attribute__((deprecated)) int old(void);
+TYPE f(int n, unsigned u, long *p)
+{
+    if (MIN(u, n) == 1)
+        OLD();
+    SET(n, p);
+    fprintf(stderr, "%d",
+            MIN(n, 1));
+    RETURN n;
+}
+"""
+
 FORGOTTEN = HEAD + "co_task(int) f(void);\nvoid g(void)\n{\n    f();\n}\n"
 
 
@@ -71,6 +87,29 @@ class Diagnostics(Workshop):
             self.assertGreater(len(expected), 7)
             self.write("q.c", layout.format(LIBRARY))
             self.assertEqual(headlines(self.cc(flags).stderr), expected)
+
+    def test_misleading_indentation_is_still_reported(self):
+        crooked = "\n{\n    if (x)\n        x++;\n        x--;\n    RETURN x;\n}\n"
+        self.write("q.c", HEAD + "int f(int x)" + crooked.replace("RETURN", "return")
+                   + "co_task(int) g(int x)" + crooked.replace("RETURN", "co_return"))
+        said = self.cc("-Wall -c q.c").stderr
+        lines = ["7", "14"] if CLANG else ["5", "12"]
+        self.assertEqual(re.findall(r"(?m)^q.c:(\d+):\d+: (?:warning|error)", said), lines, said)
+        self.assertEqual(said.count("note: "), 2, said)
+        (self.folder / "q.o").unlink()
+        self.assert_refused("-Wall -Werror -c q.c", "misleading-indentation")
+        self.assertEqual(self.cc("-Wall -Wno-misleading-indentation -c q.c").stderr, "")
+
+    def test_a_macro_on_an_unchanged_line_of_a_coroutine_draws_its_warnings(self):
+        code = HEAD + IN_MACROS
+        flags = "-Wall -Wextra -Wno-error=int-conversion -c q.c"
+        said = []
+        for type_, verb in (("int", "return"), ("co_task(int)", "co_return")):
+            self.write("q.c", code.replace("TYPE", type_).replace("RETURN", verb))
+            # gcc respaces a macro's definition, which shifts the columns in it.
+            said.append(headlines(re.sub(r":\d+: ", ": ", self.cc(flags).stderr)))
+        self.assertGreater(len(said[0]), 5)
+        self.assertEqual(said[1], said[0])
 
     def test_preprocessor_warnings_can_be_errors(self):
         self.write("q.c", PROGRAM + "#if UNKNOWN\n#endif\n")
