@@ -28,3 +28,16 @@ endif()
 cawait_add_bench(programs)
 cawait_add_bench(width)
 cawait_add_bench(key_value)
+
+# The translator is timed on two other benchmarks' sources, preprocessed.
+file(GLOB translator CONFIGURE_DEPENDS ../src/translate/*.c)
+foreach(source IN ITEMS build_time/session.c key_value.c)
+    get_filename_component(name "${source}" NAME_WE)
+    add_custom_command(OUTPUT ${name}.i DEPENDS "${source}" cawait-command VERBATIM
+        COMMAND cawait-command "${CMAKE_C_COMPILER}" -O2 -D_GNU_SOURCE -E -o ${name}.i
+                -I "${CMAKE_CURRENT_SOURCE_DIR}/peers" "${CMAKE_CURRENT_SOURCE_DIR}/${source}")
+    list(APPEND translator "${CMAKE_CURRENT_BINARY_DIR}/${name}.i")
+endforeach()
+cawait_add_bench(translator PLAIN SOURCES ${translator})
+target_include_directories(bench-translator PRIVATE ../src)
+target_compile_definitions(bench-translator PRIVATE "PREPROCESSED_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}\"")

@@ -12,7 +12,7 @@ def number(value: float) -> str:
 
 def target_text(result: Result) -> str:
     if result.row.limit:
-        return f"at most {result.row.limit:,g}"
+        return f"at {'least' if result.unit.endswith('/s') else 'most'} {result.row.limit:,.0f}"
     return f"{result.wanted_ratio:.2g}x" if result.wanted_ratio else ""
 
 

@@ -25,6 +25,8 @@ class Result:
     @property
     def met(self) -> bool | None:
         """None if the row has no target, or nothing to judge it by."""
+        if self.row.limit and self.unit.endswith("/s"):
+            return min(self.ours.values()) >= self.row.limit
         if self.row.limit:
             return max(self.ours.values()) <= self.row.limit
         return self.ratio >= self.wanted_ratio if self.wanted_ratio and self.peer else None
