@@ -40,6 +40,11 @@ CO__HOOK(pid_t, waitpid, (pid_t pid, int *status, int options), (pid, status, op
     return wait_for_child(pid, status, options, NULL);
 }
 
+CO__HOOK(pid_t, wait3, (int *status, int options, struct rusage *usage), (status, options, usage))
+{
+    return wait_for_child(-1, status, options, usage);
+}
+
 CO__HOOK(pid_t, wait4, (pid_t pid, int *status, int options, struct rusage *usage),
          (pid, status, options, usage))
 {

@@ -179,7 +179,7 @@ static void *read_until_error(void *unused)
     ssize_t got;
     while ((got = read(ends[0], buffer, 100)) > 0)
         CO_CHECK(*buffer == 'x' && write(ends[0], "y", 1) == 1);
-    return (char *)unused + (intptr_t)failure(got);
+    return (void)unused, failure(got);
 }
 
 static void open_tcp_ends(void)
@@ -228,7 +228,7 @@ static void *change_socket_unseen(void *unused)
     int old = ends[0];
     syscall(SYS_close, old);
     CO_CHECK(pipe(ends) == 0 && ends[0] == old && write(ends[1], "new", 3) == 3);
-    return (char *)unused + (intptr_t)failure(read(old, buffer, 100));
+    return (void)unused, failure(read(old, buffer, 100));
 }
 
 CO_PLAIN_TEST(a_call_that_begins_after_an_unseen_close_reads_the_new_file)

@@ -229,6 +229,8 @@ CASE(waiting_for_a_child_gives_its_status)
     child = start_child(false);
     NOTE(wait(&status) == child);
     child = start_child(false);
+    NOTE(wait3(&status, 0, NULL) == child);
+    child = start_child(false);
     NOTE(waitid(P_PID, (id_t)child, &info, WEXITED));
     NOTE(info.si_status);
     child = start_child(true);
