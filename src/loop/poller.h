@@ -139,7 +139,7 @@ static inline bool co__poller_park(struct co__poller *poller, struct co__request
 
 /* Ends a pending request without calling `done`. Gives its answer, or -ECANCELED if it had done
  * nothing. */
-int co__poller_withdraw(struct co__poller *poller, struct co__request *request);
+CO_API int co__poller_withdraw(struct co__poller *poller, struct co__request *request);
 
 /* From any thread. Mail that is already on its way is delivered only once. */
 void co__poller_post(struct co__poller *poller, struct co__mail *mail);
@@ -147,7 +147,7 @@ void co__poller_post(struct co__poller *poller, struct co__mail *mail);
 void co__poller_recall(struct co__poller *poller, struct co__mail *mail);
 
 /* One wait fewer is pending. The last wait on a closed poller frees it. */
-void co__poller_count_down_closed(struct co__poller *poller);
+CO_API void co__poller_count_down_closed(struct co__poller *poller);
 
 static inline void co__poller_count_down(struct co__poller *poller)
 {
