@@ -5,8 +5,8 @@ if(NOT CAWAIT_GLIBC OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
 endif()
 
 cawait_add_library(cawait-hook LINK ${CMAKE_DL_LIBS}
-                   SOURCES children.c connect.c files.c link.c locks.c names.c poll.c queue.c signals.c
-                           sleep.c sockets.c streak.c transfer.c wait.c watch.c
+                   SOURCES children.c connect.c files.c link.c locks.c more.c names.c poll.c queue.c
+                           signals.c sleep.c sockets.c streak.c transfer.c wait.c watch.c
                            ../interpose/handlers.c)
 # Fortified headers would define the very functions that we do.
 target_compile_options(cawait-hook-objects PRIVATE -U_FORTIFY_SOURCE)

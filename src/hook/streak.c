@@ -9,10 +9,8 @@
  * may be a new one, and after it, since that may have been closed unseen. */
 #include "hook/streak.h"
 #include "hook/watch.h"
-#include "io/op.h"
 #include <fcntl.h>
 #include <netinet/in.h>
-#include <poll.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
 
@@ -21,21 +19,6 @@ enum { GUESS_NS = 100000000 };
 unsigned co__streak_changes;
 
 static void doubt(void) { __atomic_fetch_add(&co__streak_changes, 1, __ATOMIC_RELEASE); }
-
-/* A TCP socket that a read has left dry stays registered with the kernel from wait to wait. */
-static int64_t step_more(struct co__op *op, int answer)
-{
-    const struct co__streak *streak = op->call->data;
-    if (answer)
-        return answer;
-    co__ask_poll(op, streak->fd, streak->is_tcp ? streak->identity : 0,
-                 POLLIN | POLLRDHUP | POLLPRI);
-    op->request.family = CO__TCP;
-    return CO__ASKED;
-}
-
-static const struct co__op_type more_type = {
-    .lane = CO__NO_IO, .size = sizeof(struct co__op), .step = step_more};
 
 /* One timer serves many waits, and ends whichever is under way when it fires. */
 static void stop_guessing(struct co__timer *timer)
@@ -59,7 +42,7 @@ co_handle co__streak_begin_wait(struct co__streak *streak, uint64_t identity, in
     }
     if (!streak->timer.next)
         co__timer_start(&streak->timer, GUESS_NS, stop_guessing);
-    return co_handle_of(co_as_task(co__io_wait(&more_type, NULL, streak, 0, NULL, 0)));
+    return co__streak_task(streak);
 }
 
 bool co__streak_end_wait(struct co__streak *streak, co_handle task)

@@ -25,6 +25,9 @@ static inline bool co__may_guess(const struct co__streak *streak, int fd, unsign
            streak->changes == changes;
 }
 
+/* From more.c: a co_task(int) that gives poll's revents. */
+co_handle co__streak_task(const struct co__streak *streak);
+
 /* The first gives a task to wait for, or null if the guess is off. */
 co_handle co__streak_begin_wait(struct co__streak *streak, uint64_t identity, int64_t *began);
 bool co__streak_end_wait(struct co__streak *streak, co_handle task);

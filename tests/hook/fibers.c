@@ -221,6 +221,45 @@ CO_PLAIN_TEST(nor_does_one_whose_busy_socket_is_closed_unseen)
     }
 }
 
+static void *read_where_seen(void *unused)
+{
+    blocked = co_fiber_self();
+    return read_until_error(unused);
+}
+
+CO_PLAIN_TEST(a_wait_on_a_busy_socket_ends_in_each_way_that_others_do)
+{
+    enum { CANCEL, DESTROY, CLOSE, HANG_UP, WAYS };
+    static const int results[WAYS] = {-ECANCELED, 0, -EBADF, 0};
+    open_listener();
+    for (int way = 0; way < WAYS; way++) {
+        open_tcp_ends();
+        co_job(void *) reader = start(read_where_seen, 0);
+        exchange_busily(ends[1]);
+        if (way == CANCEL)
+            co_cancel(reader);
+        else if (way == DESTROY)
+            co_destroy(blocked);
+        else
+            close(ends[way == HANG_UP]);
+        CO_CHECK_EQ(co_wait(reader), results[way]);
+    }
+}
+
+CO_PLAIN_TEST(a_busy_socket_that_falls_silent_is_still_heard)
+{
+    open_listener();
+    open_tcp_ends();
+    co_virtual_clock();
+    co_job(void *) reader = start(read_until_error, 0);
+    for (int i = 0; i < 3; i++) {
+        exchange_busily(ends[1]);
+        co_wait(co_seconds(10));
+    }
+    close(ends[1]);
+    CO_CHECK_EQ(co_wait(reader), 0);
+}
+
 static void *change_socket_unseen(void *unused)
 {
     for (int i = 0; i < 30; i++)
