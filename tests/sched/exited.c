@@ -58,7 +58,7 @@ static co_task(void) end_other_meanwhile(co_task(int) wait)
 
 static void check_both_orders_abort(void (*work)(void), co_task(int) (*wait)(void))
 {
-    CO_CHECK_ABORTS(message, start_other(work), end_other(), co_run(wait()));
+    CO_CHECK_ABORTS(message, start_other(work), end_other(), (void)co_run(wait()));
     CO_CHECK_ABORTS(message, start_other(work), co_run(end_other_meanwhile(wait())));
 }
 

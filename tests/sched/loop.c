@@ -119,7 +119,7 @@ CO_PLAIN_TEST(on_the_virtual_clock_waiting_for_ever_is_a_deadlock)
     co_test_skip_if_emulated("qemu does not show the count of threads");
     if (SANITIZED)
         co_test_skip("a sanitizer may have a thread of its own");
-    CO_CHECK_ABORTS("can never be woken", co_virtual_clock(), co_run(co_forever()));
+    CO_CHECK_ABORTS("can never be woken", co_virtual_clock(), (void)co_run(co_forever()));
 }
 
 static void deadlock_after_using_a_pool(void)
