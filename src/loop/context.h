@@ -39,7 +39,8 @@ static inline uintptr_t co__slot(const struct co__context *context)
     return __atomic_load_n(&context->slot, __ATOMIC_RELAXED);
 }
 
-/* The release is for co_wake, which reads the slot at home without the stripe. */
+/* The release is for co_wake and co__job_deliver, which read the slot at home without the stripe.
+ */
 static inline void co__set_slot(struct co__context *context, uintptr_t slot)
 {
     __atomic_store_n(&context->slot, slot, __ATOMIC_RELEASE);

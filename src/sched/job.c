@@ -146,7 +146,8 @@ co_handle co__job_deliver(co_handle joiner)
     struct co__context *context = __atomic_load_n(&joiner->context, __ATOMIC_ACQUIRE);
     if (!co__wakes_here(joiner, context) || !is_next_in_line(co__thread.loop))
         return deliver_slowly(joiner);
-    if (co__unlikely(joiner->flags == CO__WATCHED) && co__slot(context) == (uintptr_t)joiner)
+    if (co__unlikely(joiner->flags == CO__WATCHED) &&
+        __atomic_load_n(&context->slot, __ATOMIC_ACQUIRE) == (uintptr_t)joiner)
         context->slot = 0;
     else if (co__unlikely(joiner->flags))
         return deliver_slowly(joiner);
