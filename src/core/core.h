@@ -56,8 +56,8 @@ struct co__runtime {
 void co__hosted_abort(const char *message);
 void *co__heap_alloc(size_t size, size_t align);
 void co__heap_free(void *block);
-void *co__pool_alloc(size_t size, size_t align);
-void co__pool_free(void *frame, size_t size, size_t align);
-void co__pool_flush(void); /* gives up this thread's cached frames */
+void *co__cache_alloc(size_t size, size_t align);
+void co__cache_free(void *frame, size_t size, size_t align);
+void co__cache_flush(void); /* gives up this thread's cached frames */
 
 #endif

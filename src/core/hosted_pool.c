@@ -42,7 +42,7 @@ static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 static void on_thread_exit(void *pool)
 {
-    co__pool_flush();
+    co__cache_flush();
     co__thread.pool = NULL;
     free(pool);
 }
@@ -150,7 +150,7 @@ static void keep_large(struct large_list *list, struct co__block *block, size_t 
     list->bytes += size;
 }
 
-void *co__pool_alloc(size_t size, size_t align)
+void *co__cache_alloc(size_t size, size_t align)
 {
     struct pool *pool = own_pool();
     if (co__has_class(size, align) && !is_checked)
@@ -158,7 +158,7 @@ void *co__pool_alloc(size_t size, size_t align)
     return pool ? take_large(large_list(pool, size), size, align) : co__heap_alloc(size, align);
 }
 
-void co__pool_free(void *frame, size_t size, size_t align)
+void co__cache_free(void *frame, size_t size, size_t align)
 {
     struct pool *pool = own_pool();
     if (co__has_class(size, align) && !is_checked)
@@ -169,7 +169,7 @@ void co__pool_free(void *frame, size_t size, size_t align)
         co__heap_free(frame);
 }
 
-void co__pool_flush(void)
+void co__cache_flush(void)
 {
     struct pool *pool = co__thread.pool;
     for (size_t i = 0; pool && i < CO__CLASSES; i++)
@@ -181,14 +181,14 @@ void co__pool_flush(void)
 
 #else
 
-void *co__pool_alloc(size_t size, size_t align) { return co__heap_alloc(size, align); }
+void *co__cache_alloc(size_t size, size_t align) { return co__heap_alloc(size, align); }
 
-void co__pool_free(void *frame, size_t size, size_t align)
+void co__cache_free(void *frame, size_t size, size_t align)
 {
     (void)size, (void)align;
     co__heap_free(frame);
 }
 
-void co__pool_flush(void) {}
+void co__cache_flush(void) {}
 
 #endif

@@ -12,7 +12,7 @@ co_platform co__platform = {.abort = DEFAULT_ABORT};
 void co_set_platform(const co_platform *platform)
 {
 #if __STDC_HOSTED__
-    co__pool_flush();
+    co__cache_flush();
 #endif
     co__platform = *platform;
     if (!platform->abort)
@@ -24,7 +24,7 @@ void *co__frame_alloc_slow(size_t size, size_t align)
     if (co__platform.alloc)
         return co__platform.alloc(size, align);
 #if __STDC_HOSTED__
-    return co__pool_alloc(size, align);
+    return co__cache_alloc(size, align);
 #else
     return NULL;
 #endif
@@ -39,6 +39,6 @@ void co__frame_free_slow(void *frame, size_t size, size_t align)
     else if (co__platform.alloc)
         co__heap_free(frame);
     else
-        co__pool_free(frame, size, align);
+        co__cache_free(frame, size, align);
 #endif
 }

@@ -44,9 +44,6 @@ enum { ENOUGH_CREDIT = 8192 };
  * line that the borrower is about to need. One that lasts through the second is recalled. */
 enum { LOAN_ROUND = 4, RECALL_ROUND = 6 };
 
-/* From <linux/membarrier.h>, which musl's headers lack. */
-enum { PRIVATE_EXPEDITED = 1 << 3, REGISTER_PRIVATE_EXPEDITED = 1 << 4 };
-
 /* A program under ThreadSanitizer may link a library built without it. Such a library must tell the
  * sanitizer of each entry and exit, and so never biases. */
 #if defined(__has_feature)
@@ -65,7 +62,7 @@ static bool may_bias;
 /* Registering takes microseconds now, and milliseconds once there is a second thread. */
 __attribute__((constructor)) static void register_for_membarrier(void)
 {
-    may_bias = !MUST_ANNOTATE && syscall(SYS_membarrier, REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+    may_bias = !MUST_ANNOTATE && co__register_fences();
 }
 
 /* Looking less and less often lets the holder keep the cache line for a run of entries. A holder
@@ -118,8 +115,7 @@ static void set_sharing(co_guard *guard, uint8_t sharing)
 /* After this, whoever sets `busy` will see all that this thread has written. */
 static void outwait_busy(co_guard *guard)
 {
-    if (syscall(SYS_membarrier, PRIVATE_EXPEDITED, 0, 0) != 0)
-        co__fatal("membarrier was forbidden after the program started");
+    co__fence_all_threads();
     for (unsigned round = 0; __atomic_load_n(&guard->busy, __ATOMIC_ACQUIRE); round++)
         back_off(round);
 }

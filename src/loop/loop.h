@@ -164,12 +164,11 @@ static inline bool co__loop_is_dead(const co_loop *loop)
 /* Is it the loop of a thread that has exited? */
 bool co__has_exited(const co_executor *executor);
 
-/* For a thread that exits, once its loop is marked dead. The second is for one frame that the loop
- * was to wake. They abort if a living executor would wait for ever. */
+/* For a thread that exits, once its loop is marked dead. Aborts if a living executor would wait
+ * for ever. */
 void co__loop_strand(co_loop *loop);
-void co__strand(co_handle frame);
 
-/* The same for a frame that is about to be posted to a dead loop. */
+/* The same for one frame that is about to be posted to a dead loop. */
 void co__check_late_post(co_handle frame);
 _Noreturn void co__fatal_stranded(void);
 

@@ -25,7 +25,7 @@ static const co_executor *owner_of(const struct co__context *context)
     return (job ? job : context)->home;
 }
 
-void co__strand(co_handle frame)
+static void strand(co_handle frame)
 {
     uint8_t flags = co__latch(frame);
     if (frame->status != CO__UNWINDING && frame->context &&
@@ -45,7 +45,7 @@ static void strand_joiner(const struct co__context *job)
 {
     uintptr_t joiner = job->kind == CO__JOB ? job->up.joiner & ~(uintptr_t)CO__UNCONFIRMED : 0;
     if (joiner && joiner != CO__DETACHED)
-        co__strand((co_handle)joiner);
+        strand((co_handle)joiner);
 }
 
 /* A job that has not started is in no list, only in a queue. */
@@ -55,14 +55,14 @@ static void strand_queue(co_handle frame)
         co__note_acquire(frame);
         if (frame->status == CO__NEW)
             strand_joiner(frame->context);
-        co__strand(frame);
+        strand(frame);
     }
 }
 
 static void strand_sleeper(struct co__timer *timer)
 {
     if (timer->wakes)
-        co__strand(timer->action.sleeper);
+        strand(timer->action.sleeper);
 }
 
 void co__loop_strand(co_loop *loop)

@@ -1,4 +1,4 @@
-/* threads.c: futexes, striped guards and thread creation. */
+/* threads.c: futexes, fences, striped guards and thread creation. */
 #include "loop/threads.h"
 #include <errno.h>
 #include <sched.h>
@@ -10,6 +10,9 @@
 
 /* From <linux/futex.h>, which musl's headers lack. */
 enum { WAIT_PRIVATE = 128, WAKE_PRIVATE = 129 };
+
+/* From <linux/membarrier.h>, which musl's headers lack. */
+enum { PRIVATE_EXPEDITED = 1 << 3, REGISTER_PRIVATE_EXPEDITED = 1 << 4 };
 
 enum { SECOND = 1000000000, STRIPE_BITS = 11, SPIN_ROUNDS = 64, YIELD_ROUNDS = 128, NAP = 100000 };
 
@@ -29,6 +32,17 @@ void co__futex_wait(int *word, int value, int64_t timeout)
 }
 
 void co__futex_wake(int *word) { syscall(SYS_futex, word, WAKE_PRIVATE, 1); }
+
+bool co__register_fences(void)
+{
+    return syscall(SYS_membarrier, REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+}
+
+void co__fence_all_threads(void)
+{
+    if (syscall(SYS_membarrier, PRIVATE_EXPEDITED, 0, 0) != 0)
+        co__fatal("membarrier was forbidden after the program started");
+}
 
 void co__back_off(unsigned round)
 {

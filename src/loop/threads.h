@@ -13,6 +13,10 @@ int64_t co__real_now(void);
 void co__futex_wait(int *word, int value, int64_t timeout);
 void co__futex_wake(int *word);
 
+/* The second runs a fence on every thread of the process. It needs the first to have given true. */
+bool co__register_fences(void);
+void co__fence_all_threads(void);
+
 /* For a thread that looks again and again for what another is about to do. */
 void co__back_off(unsigned round);
 

@@ -1,11 +1,6 @@
 /* deque.c: the parts of a worker's deque that run under its guard. */
 #include "sched/deque.h"
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-/* From <linux/membarrier.h>, which musl's headers lack. */
-enum { PRIVATE_EXPEDITED = 1 << 3, REGISTER_PRIVATE_EXPEDITED = 1 << 4 };
 
 /* A short deque is a recursion, whose oldest fork is half of its work. A long one is a loop. */
 enum { FIRST_CAPACITY = 256, LONGEST_RECURSION = 32 };
@@ -14,7 +9,7 @@ void co__deque_init(struct co__deque *deque)
 {
     *deque = (struct co__deque){
         .mask = -1,
-        .fenced = __tsan_acquire || syscall(SYS_membarrier, REGISTER_PRIVATE_EXPEDITED, 0, 0) != 0,
+        .fenced = __tsan_acquire || !co__register_fences(),
     };
 }
 
@@ -22,8 +17,8 @@ void co__deque_free(struct co__deque *deque) { free((void *)deque->slots); }
 
 void co__deque_fence_owners(const struct co__deque *deque)
 {
-    if (!deque->fenced && syscall(SYS_membarrier, PRIVATE_EXPEDITED, 0, 0) != 0)
-        co__fatal("membarrier was forbidden after the pool started");
+    if (!deque->fenced)
+        co__fence_all_threads();
 }
 
 static void grow(struct co__deque *deque)
