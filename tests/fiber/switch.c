@@ -217,6 +217,8 @@ CO_PLAIN_TEST(a_name_is_copied_and_cut_to_fit)
     co_destroy(fiber);
     fiber = co_fiber_new(identity, NULL, 0);
     CO_CHECK_STR(co_fiber_name(fiber), "");
+    co_fiber_set_name(fiber, "renamed");
+    CO_CHECK_STR(co_fiber_name(fiber), "renamed");
     co_destroy(fiber);
 }
 

@@ -26,6 +26,17 @@ CO_TEST(ipv6_works_and_its_address_reads_back)
     co_close(listener);
 }
 
+CO_TEST(a_second_listener_serves_the_address_once_the_first_is_closed)
+{
+    co_io *first, *second;
+    CO_CHECK_EQ(co_await co_listen(&first, "127.0.0.1:0"), 0);
+    CO_CHECK_EQ(co_listen_again(&second, first), 0);
+    CO_CHECK_EQ(co_io_port(second), co_io_port(first));
+    co_close(first);
+    co_await check_reaches(second, address_of(second));
+    co_close(second);
+}
+
 CO_TEST(unix_sockets_work_by_path_and_by_abstract_name)
 {
     char folder[] = "/tmp/cawait-XXXXXX", addresses[2][64];
