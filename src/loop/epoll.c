@@ -4,6 +4,9 @@
  * that. Any other is registered afresh for each wait, so nothing depends on what its number meant
  * before. An event carries the number of its registration, and one from an older file is dropped.
  *
+ * Such a registration costs as much as the wait, so a few of those polls at a time stay fresh: for
+ * their first turns the thread sleeps in ppoll, on them and the epoll descriptor.
+ *
  * Other threads may add a read to a drained watch of a shared poller. So its owner changes a watch
  * only under the poller's guard, or after claiming it there. */
 #include "loop/epoll.h"
@@ -18,6 +21,8 @@
 #include <unistd.h>
 
 enum { BATCH = 256, NS_PER_MS = 1000000, NS_PER_S = 1000000000 };
+
+enum { MOST_FRESH = 4, FRESH_TURNS = 2 };
 
 /* After one of these, a short read may have left something behind that brings no new edge. */
 enum { UNUSUAL = POLLRDHUP | POLLPRI | POLLERR | POLLHUP };
@@ -161,6 +166,74 @@ CO__INLINE int try_transfer(struct co__watch *watch, struct co__request *request
     return answer;
 }
 
+static int start_anew(struct co__epoll_state *self, struct co__request *request)
+{
+    int error = enrol(self, request);
+    if (error == -EPERM) /* a regular file, which poll(2) calls ready */
+        return request->events & (POLLIN | POLLOUT | POLLRDNORM | POLLWRNORM);
+    if (error)
+        return error;
+    co__links_append(&self->watches[request->fd].requests, &request->links);
+    return CO__PENDING;
+}
+
+/* A request's `slot` is how many more turns it stays fresh. */
+
+static bool may_stay_fresh(const struct co__epoll_state *self, const struct co__request *request)
+{
+    return request->verb == CO__POLL && !request->serial && self->fresh_count < MOST_FRESH &&
+           !self->is_watched && !self->poller.is_shared;
+}
+
+static int keep_fresh(struct co__epoll_state *self, struct co__request *request)
+{
+    request->slot = FRESH_TURNS;
+    self->fresh_count++;
+    co__links_append(&self->fresh, &request->links);
+    return CO__PENDING;
+}
+
+/* Answers the request, or, given CO__PENDING, registers it. */
+static void end_fresh(struct co__epoll_state *self, struct co__request *request, int answer)
+{
+    request->slot = 0;
+    self->fresh_count--;
+    co__links_remove(&self->fresh, &request->links);
+    if (answer == CO__PENDING)
+        answer = start_anew(self, request);
+    if (answer != CO__PENDING)
+        co__poller_answer(&self->poller, request, answer);
+}
+
+/* Gives whether the epoll descriptor has events too. */
+static bool wait_for_fresh(struct co__epoll_state *self, int64_t timeout_ns)
+{
+    struct pollfd fds[MOST_FRESH + 1];
+    unsigned count = 0;
+    for (struct co__links *links = self->fresh; links; links = co__links_after(self->fresh, links))
+        fds[count++] = (struct pollfd){request_of(links)->fd, (short)request_of(links)->events, 0};
+    fds[count] = (struct pollfd){self->fd, POLLIN, 0};
+    struct timespec timeout = {timeout_ns / NS_PER_S, timeout_ns % NS_PER_S};
+    bool has_failed = ppoll(fds, count + 1, timeout_ns < 0 ? NULL : &timeout, NULL) < 0;
+    struct co__links *links = self->fresh;
+    for (unsigned i = 0; i < count; i++) {
+        struct co__request *request = request_of(links);
+        links = links->next;
+        if (fds[i].revents)
+            end_fresh(self, request, fds[i].revents & POLLNVAL ? -EBADF : fds[i].revents);
+        else if (!--request->slot)
+            end_fresh(self, request, CO__PENDING);
+    }
+    return has_failed || fds[count].revents;
+}
+
+static void set_watched(struct co__epoll_state *self)
+{
+    self->is_watched = true;
+    while (self->fresh)
+        end_fresh(self, request_of(self->fresh), CO__PENDING);
+}
+
 CO__INLINE int start_alone(struct co__epoll_state *self, struct co__request *request)
 {
     struct co__watch *watch = known_watch(self, request);
@@ -169,14 +242,11 @@ CO__INLINE int start_alone(struct co__epoll_state *self, struct co__request *req
         if (answer != CO__PENDING)
             return answer;
     }
-    if (!watch || (co__follows_short_read(request) && !watch->drained)) {
-        int error = enrol(self, request);
-        if (error == -EPERM) /* a regular file, which poll(2) calls ready */
-            return request->events & (POLLIN | POLLOUT | POLLRDNORM | POLLWRNORM);
-        if (error)
-            return error;
-    }
-    co__links_append(&self->watches[request->fd].requests, &request->links);
+    request->slot = 0;
+    if (!watch || (co__follows_short_read(request) && !watch->drained))
+        return may_stay_fresh(self, request) ? keep_fresh(self, request)
+                                             : start_anew(self, request);
+    co__links_append(&watch->requests, &request->links);
     return CO__PENDING;
 }
 
@@ -200,6 +270,7 @@ static bool park(struct co__poller *poller, struct co__request *request)
     co_guard_pass pass = co_guard_enter(&poller->guard);
     struct co__watch *watch = known_watch(state_of(poller), request);
     bool is_parked = watch && !watch->is_claimed && watch->drained;
+    request->slot = 0;
     if (is_parked)
         co__links_append(&watch->requests, &request->links);
     co_guard_leave(&poller->guard, pass);
@@ -223,6 +294,10 @@ static void finish(struct co__epoll_state *self, struct co__request *request, in
 
 static void withdraw(struct co__poller *poller, struct co__request *request)
 {
+    if (request->slot) {
+        end_fresh(state_of(poller), request, -ECANCELED);
+        return;
+    }
     claim(state_of(poller), (size_t)request->fd, true);
     finish(state_of(poller), request, -ECANCELED);
     claim(state_of(poller), (size_t)request->fd, false);
@@ -232,6 +307,7 @@ struct co__links *co__epoll_hand_over(struct co__poller *poller)
 {
     struct co__epoll_state *self = state_of(poller);
     struct co__links *requests = NULL;
+    set_watched(self);
     for (size_t fd = 0; fd < self->capacity; fd++) {
         struct co__watch *watch = &self->watches[fd];
         if (!watch->interest && !watch->requests)
@@ -290,6 +366,11 @@ static int collect(struct co__epoll_state *self, struct epoll_event *events, int
 
 static void wait_epoll(struct co__poller *poller, int64_t timeout_ns)
 {
+    if (co__unlikely(state_of(poller)->fresh)) {
+        if (!wait_for_fresh(state_of(poller), timeout_ns))
+            return;
+        timeout_ns = 0;
+    }
     struct epoll_event events[BATCH];
     int count = collect(state_of(poller), events, timeout_ns);
     if (co__unlikely(count < 0 && errno != EINTR))
@@ -302,7 +383,11 @@ static void wait_epoll(struct co__poller *poller, int64_t timeout_ns)
     }
 }
 
-static int descriptor(struct co__poller *poller) { return state_of(poller)->fd; }
+static int descriptor(struct co__poller *poller)
+{
+    set_watched(state_of(poller));
+    return state_of(poller)->fd;
+}
 
 const struct co__backend co__epoll = {
     .name = "epoll",

@@ -113,6 +113,7 @@ static int open_ring(struct uring *self)
 static int open_uring(struct co__poller *poller)
 {
     state_of(poller)->mode = poller->is_forced ? BUSY : QUIET;
+    state_of(poller)->annex.is_watched = poller->is_forced;
     int error = co__epoll.open(poller);
     if (!error && (error = open_ring(state_of(poller))))
         co__epoll.close(poller);
@@ -309,12 +310,14 @@ static void enter(struct io_uring *ring, int64_t timeout_ns)
     }
 }
 
-static void get_busy(struct uring *self)
+/* Gives whether that has answered any request. */
+static bool get_busy(struct uring *self)
 {
     self->mode = BUSY;
     struct co__links *requests = co__epoll_hand_over(&self->poller);
     for (struct co__links *links; (links = co__links_take(&requests));)
         start(&self->poller, co__holder(links, struct co__request, links));
+    return self->poller.answered;
 }
 
 static void wait_uring(struct co__poller *poller, int64_t timeout_ns)
@@ -322,7 +325,7 @@ static void wait_uring(struct co__poller *poller, int64_t timeout_ns)
     struct uring *self = state_of(poller);
     if (co__unlikely(self->mode == QUIET && poller->last_answers >= WORTH_A_RING &&
                      !poller->is_shared))
-        get_busy(self);
+        timeout_ns = get_busy(self) ? 0 : timeout_ns;
     if (self->mode != BUSY) {
         co__epoll.wait(poller, timeout_ns);
         return;
@@ -345,7 +348,7 @@ static int descriptor(struct co__poller *poller)
         check(io_uring_submit_and_get_events(&self->ring));
         collect(self, NULL);
     }
-    return self->annex.fd;
+    return co__epoll.descriptor(poller);
 }
 
 const struct co__backend co__uring = {

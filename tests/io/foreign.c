@@ -23,6 +23,24 @@ CO_TEST(readiness_is_a_level_for_any_number_of_waiters)
     CO_CHECK_EQ(co_await co_ready(INT_MAX, POLLIN), -EBADF);
 }
 
+CO_TEST(readiness_arrives_however_many_turns_the_wait_has_lasted)
+{
+    enum { WAITS = 7 };
+    pair ends[WAITS];
+    co_job(int) waits[WAITS];
+    for (int i = 0; i < WAITS; i++)
+        ends[i] = co_await make_pair(UNIX_SOCKET);
+    for (int i = 0; i < WAITS; i++)
+        waits[i] = co_spawn(co_ready(co_io_fd(ends[i].far), POLLIN));
+    co_await co_pause();
+    co_cancel(waits[2]);
+    for (int i = 0; i < WAITS; i++) {
+        CO_CHECK_EQ(write(co_io_fd(ends[i].near), "x", 1), 1);
+        CO_CHECK_EQ(co_await waits[i], i == 2 ? -ECANCELED : POLLIN);
+        close_pair(ends[i]);
+    }
+}
+
 CO_TEST(a_number_closed_unseen_and_reused_has_no_past)
 {
     int old[2], fresh[2];

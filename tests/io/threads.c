@@ -66,6 +66,40 @@ CO_TEST(cancelling_a_pools_read_as_bytes_arrive_loses_none)
 
 static int nothing(void *unused) { return unused != NULL; }
 
+static co_task(void) echo_impatiently(co_io *io)
+{
+    char buffer[8];
+    for (ssize_t size = -ETIMEDOUT, round = 0; size; round++) {
+        size = co_await co_timeout(round % 3 ? co_forever() : co_us(20),
+                                   co_read(io, buffer, sizeof buffer));
+        CO_CHECK(size == 0 || size == -ETIMEDOUT || co_await co_write(io, buffer, size) == size);
+    }
+    co_close(io);
+}
+
+CO_TEST(a_pool_misses_no_request_while_some_of_its_reads_are_cancelled)
+{
+    enum { PAIRS = 6 };
+    co_pool *pool = co_pool_new(3);
+    pair ends[PAIRS];
+    co_job(void) servers[PAIRS];
+    for (int i = 0; i < PAIRS; i++) {
+        ends[i] = co_await make_pair(i % 2 ? TCP : UNIX_SOCKET);
+        servers[i] = co_spawn_on(pool, echo_impatiently(ends[i].far));
+    }
+    for (char round = 0, got; round < 100; round++) {
+        for (int i = 0; i < PAIRS; i++)
+            CO_CHECK_EQ(co_await co_write(ends[i].near, &round, 1), 1);
+        for (int i = 0; i < PAIRS; i++)
+            CO_CHECK(co_await co_read(ends[i].near, &got, 1) == 1 && got == round);
+    }
+    for (int i = 0; i < PAIRS; i++) {
+        co_close(ends[i].near);
+        co_await servers[i];
+    }
+    co_pool_free(pool);
+}
+
 CO_TEST(the_other_waits_work_on_a_pool)
 {
     co_pool *pool = co_pool_new(2);
