@@ -181,8 +181,10 @@ static int start_anew(struct co__epoll_state *self, struct co__request *request)
 
 static bool may_stay_fresh(const struct co__epoll_state *self, const struct co__request *request)
 {
-    return request->verb == CO__POLL && !request->serial && self->fresh_count < MOST_FRESH &&
-           !self->is_watched && !self->poller.is_shared;
+    /* If the number has a new file, only a new registration would ever wake those that have it. */
+    bool has_company = (size_t)request->fd < self->capacity && self->watches[request->fd].requests;
+    return request->verb == CO__POLL && !request->serial && !has_company &&
+           self->fresh_count < MOST_FRESH && !self->is_watched && !self->poller.is_shared;
 }
 
 static int keep_fresh(struct co__epoll_state *self, struct co__request *request)

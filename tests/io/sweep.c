@@ -56,6 +56,26 @@ SWEEP(disturbed_accepts_lose_no_connection)
     co_close(listener);
 }
 
+static void speak(void *io) { CO_CHECK_EQ(write(co_io_fd(io), "x", 1), 1); }
+
+SWEEP(a_disturbed_lobby_loses_no_connection)
+{
+    pair ends = co_await make_pair(UNIX_SOCKET);
+    co_io *lobby, *io;
+    CO_CHECK_EQ(co_lobby_open(&lobby), 0);
+    for (int i = rounds(200); i > 0; i--) {
+        CO_CHECK_EQ(co_lobby_put(lobby, ends.far), 0);
+        ssize_t result = co_await disturb(co_accept(lobby, &io), speak, ends.near);
+        CO_CHECK(result == 0 || (did_nothing(result) && !io));
+        if (result != 0)
+            CO_CHECK_EQ(co_await co_accept(lobby, &io), 0);
+        char byte;
+        CO_CHECK(io == ends.far && co_await co_read(io, &byte, 1) == 1);
+    }
+    close_pair(ends);
+    co_close(lobby);
+}
+
 SWEEP(disturbed_opening_leaks_no_descriptor)
 {
     co_io *listener = co_await listen_on_loopback(), *io;
