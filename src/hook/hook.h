@@ -14,11 +14,11 @@
 
 #include "interpose/next.h"
 #include "loop/loop.h"
+#include "loop/timespec.h"
 #include "sched/fiber_job.h"
 #include <cawait/foreign.h>
 #include <cawait/timers.h>
 #include <sys/socket.h>
-#include <time.h>
 
 /* In a scheduled fiber, and not in a task that it is stepping. */
 static inline bool co__hooked(void)
@@ -109,7 +109,7 @@ extern bool co__has_forked;
 
 static inline bool co__is_valid_time(const struct timespec *time)
 {
-    return time->tv_sec >= 0 && time->tv_nsec >= 0 && time->tv_nsec < 1000000000;
+    return time->tv_sec >= 0 && time->tv_nsec >= 0 && time->tv_nsec < CO__NS_PER_S;
 }
 
 int64_t co__nanoseconds(struct timespec time);

@@ -90,8 +90,7 @@ static int lock_briefly(pthread_mutex_t *mutex)
 {
     struct timespec end;
     clock_gettime(CLOCK_REALTIME, &end);
-    int64_t ns = co__nanoseconds(end) + BRIEF_NS;
-    end = (struct timespec){ns / 1000000000, ns % 1000000000};
+    end = co__timespec(co__nanoseconds(end) + BRIEF_NS);
     int result = next_pthread_mutex_timedlock()(mutex, &end);
     return result == ETIMEDOUT ? EBUSY : note_hold(mutex, result);
 }
@@ -127,7 +126,7 @@ static int lock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *
         if (result != EBUSY)
             return result;
     }
-    if (time && (time->tv_nsec < 0 || time->tv_nsec >= 1000000000))
+    if (time && (time->tv_nsec < 0 || time->tv_nsec >= CO__NS_PER_S))
         return EINVAL;
     struct co__place_in_queue *place = co__queue_join(mutex);
     if (!place)
@@ -230,7 +229,7 @@ static int wait_for_signal(pthread_cond_t *condition, pthread_mutex_t *mutex, in
 static int wait_for_signal_until(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                                  const struct timespec *time)
 {
-    if (!is_plain_clock(clock) || time->tv_nsec < 0 || time->tv_nsec >= 1000000000)
+    if (!is_plain_clock(clock) || time->tv_nsec < 0 || time->tv_nsec >= CO__NS_PER_S)
         return EINVAL;
     return wait_for_signal(condition, mutex, co__deadline_at(clock, *time));
 }

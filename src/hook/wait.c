@@ -4,8 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-enum { NS_PER_S = 1000000000 };
-
 int64_t co__nanoseconds(struct timespec time)
 {
     int64_t ns = co_seconds(time.tv_sec).ns;
@@ -28,7 +26,7 @@ int64_t co__deadline_at(clockid_t clock, struct timespec time)
 struct timespec co__time_until(int64_t deadline)
 {
     int64_t now = co_now(), left = deadline > now ? deadline - now : 0;
-    return (struct timespec){left / NS_PER_S, left % NS_PER_S};
+    return co__timespec(left);
 }
 
 int64_t co__socket_deadline(int fd, int option)

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NS_PER_MS = 1000000, MOST_DOUBLINGS = 4, BUCKETS = 256 };
+enum { MOST_DOUBLINGS = 4, BUCKETS = 256 };
 
 struct co__watcher {
     struct co__watcher *next, **link; /* `link` is null unless it is waiting */
@@ -220,7 +220,7 @@ int co__wait_a_little(int fd, unsigned *rounds, int64_t deadline)
 {
     if (co_now() >= deadline)
         return -ETIMEDOUT;
-    int64_t soon = co__deadline_after((int64_t)NS_PER_MS << *rounds);
+    int64_t soon = co__deadline_after((int64_t)CO__NS_PER_MS << *rounds);
     *rounds += *rounds < MOST_DOUBLINGS;
     return co__wait_on_file(sleep_until(soon < deadline ? soon : deadline), fd);
 }

@@ -10,6 +10,7 @@
  * Other threads may add a read to a drained watch of a shared poller. So its owner changes a watch
  * only under the poller's guard, or after claiming it there. */
 #include "loop/epoll.h"
+#include "loop/timespec.h"
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
@@ -17,10 +18,9 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { BATCH = 256, NS_PER_MS = 1000000, NS_PER_S = 1000000000 };
+enum { BATCH = 256 };
 
 enum { MOST_FRESH = 4, FRESH_TURNS = 2 };
 
@@ -215,7 +215,7 @@ static bool wait_for_fresh(struct co__epoll_state *self, int64_t timeout_ns)
     for (struct co__links *links = self->fresh; links; links = co__links_after(self->fresh, links))
         fds[count++] = (struct pollfd){request_of(links)->fd, (short)request_of(links)->events, 0};
     fds[count] = (struct pollfd){self->fd, POLLIN, 0};
-    struct timespec timeout = {timeout_ns / NS_PER_S, timeout_ns % NS_PER_S};
+    struct timespec timeout = co__timespec(timeout_ns);
     bool has_failed = ppoll(fds, count + 1, timeout_ns < 0 ? NULL : &timeout, NULL) < 0;
     struct co__links *links = self->fresh;
     for (unsigned i = 0; i < count; i++) {
@@ -355,14 +355,14 @@ static int collect(struct co__epoll_state *self, struct epoll_event *events, int
         return epoll_wait(self->fd, events, BATCH, timeout_ns ? -1 : 0);
 #ifdef SYS_epoll_pwait2
     if (!self->coarse) {
-        int64_t timeout[2] = {timeout_ns / NS_PER_S, timeout_ns % NS_PER_S};
+        int64_t timeout[2] = {timeout_ns / CO__NS_PER_S, timeout_ns % CO__NS_PER_S};
         int count = (int)syscall(SYS_epoll_pwait2, self->fd, events, BATCH, timeout, NULL, 0L);
         if (count >= 0 || errno == EINTR)
             return count;
         self->coarse = true;
     }
 #endif
-    int64_t ms = (timeout_ns - 1) / NS_PER_MS + 1;
+    int64_t ms = (timeout_ns - 1) / CO__NS_PER_MS + 1;
     return epoll_wait(self->fd, events, BATCH, ms < INT_MAX ? (int)ms : INT_MAX);
 }
 

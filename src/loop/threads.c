@@ -1,11 +1,11 @@
 /* threads.c: futexes, fences, striped guards and thread creation. */
 #include "loop/threads.h"
+#include "loop/timespec.h"
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 /* From <linux/futex.h>, which musl's headers lack. */
@@ -14,19 +14,19 @@ enum { WAIT_PRIVATE = 128, WAKE_PRIVATE = 129 };
 /* From <linux/membarrier.h>, which musl's headers lack. */
 enum { PRIVATE_EXPEDITED = 1 << 3, REGISTER_PRIVATE_EXPEDITED = 1 << 4 };
 
-enum { SECOND = 1000000000, STRIPE_BITS = 11, SPIN_ROUNDS = 64, YIELD_ROUNDS = 128, NAP = 100000 };
+enum { STRIPE_BITS = 11, SPIN_ROUNDS = 64, YIELD_ROUNDS = 128, NAP = 100000 };
 
 int64_t co__real_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * SECOND + now.tv_nsec;
+    return (int64_t)now.tv_sec * CO__NS_PER_S + now.tv_nsec;
 }
 
 void co__futex_wait(int *word, int value, int64_t timeout)
 {
     int saved = errno;
-    struct timespec limit = {.tv_sec = timeout / SECOND, .tv_nsec = timeout % SECOND};
+    struct timespec limit = co__timespec(timeout);
     syscall(SYS_futex, word, WAIT_PRIVATE, value, timeout < 0 ? NULL : &limit);
     errno = saved;
 }

@@ -17,6 +17,7 @@
  * Older kernels refuse that flag, and get epoll. */
 #include "loop/epoll.h"
 #include "loop/threads.h"
+#include "loop/timespec.h"
 
 #ifdef CO_HAVE_URING
 
@@ -24,7 +25,7 @@
 #include <liburing.h>
 #include <poll.h>
 
-enum { SUBMISSIONS = 256, COMPLETIONS = 2048, NS_PER_S = 1000000000 };
+enum { SUBMISSIONS = 256, COMPLETIONS = 2048 };
 
 /* With fewer completions in a turn, a send through the ring would just cost another turn. */
 enum { WORTH_A_BATCH = 4 };
@@ -300,7 +301,7 @@ static void enter(struct io_uring *ring, int64_t timeout_ns)
     if (timeout_ns < 0) {
         check(io_uring_submit_and_wait(ring, 1));
     } else if (timeout_ns > 0) {
-        struct __kernel_timespec timeout = {timeout_ns / NS_PER_S, timeout_ns % NS_PER_S};
+        struct __kernel_timespec timeout = {timeout_ns / CO__NS_PER_S, timeout_ns % CO__NS_PER_S};
         struct io_uring_cqe *first;
         check(io_uring_submit_and_wait_timeout(ring, &first, 1, &timeout, NULL));
     } else if (io_uring_sq_ready(ring)) {
