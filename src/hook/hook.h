@@ -1,7 +1,7 @@
 /* hook.h: what the hooks share.
  *
  * A hook tries its call in a form that cannot block, waits on the loop if that would have, and
- * tries again. It takes every answer from the kernel and none from a record of its own, so dup,
+ * tries again. It takes every result from the kernel and none from a record of its own, so dup,
  * fcntl, a child process or a close that we never see cannot make it wrong.
  *
  * A call that could not have blocked never suspends. The runtime relies on that for the few that it

@@ -221,7 +221,7 @@ static ssize_t echo_until_error(void)
 {
     ssize_t got;
     while ((got = read(ends[0], buffer, 9)) > 0)
-        got = write(ends[0], buffer, (size_t)got);
+        CO_CHECK_EQ(write(ends[0], buffer, (size_t)got), got);
     return got;
 }
 
