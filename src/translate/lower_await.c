@@ -42,7 +42,7 @@ static void put_take_result(Local *value, const char *place, const Symbol *maker
     if (value)
         put_move(place, textf("(*(%s *)co__given)", type), value->type);
     if (maker && maker->definition && maker->definition->frame->is_laid_out &&
-        lowering.options->optimize)
+        lowering.options->optimize && !is_large(lowering.frame))
         put("co__frame_free(co__child, sizeof(struct %s__co_frame), __alignof__(struct "
             "%s__co_frame));",
             maker->name->text, maker->name->text);

@@ -65,19 +65,13 @@ static void put_numbered(Symbol *callee, bool with_types)
     put(count || !with_types ? ")" : "void)");
 }
 
-/* `__co_address` differs from the function's if the linker was asked to wrap it. */
-static void put_import(Symbol *callee, bool has_value)
+/* Whether to inline this is left to the compiler: a copy at each await would triple its work. */
+static void put_framed_call(Symbol *callee, bool has_value)
 {
     const char *name = callee->name->text;
-    put(WEAKLY_LINKED "void (*const %s__co_address)(void);", name);
-    put(WEAKLY_LINKED "struct %s__co_out %s__co_entry", name, name);
+    put("static struct %s__co_out %s__co_framed", name, name);
     put_numbered(callee, true);
-    put("; " HELPER "struct %s__co_out %s__co_call", name, name);
-    put_numbered(callee, true);
-    put("{ if (&%s__co_address && %s__co_address == (void (*)(void))%s) return %s__co_entry", name,
-        name, name, name);
-    put_numbered(callee, false);
-    put("; struct %s__co_out co__out = {0}; co__out.co__pending = co__call_task((void *)%s", name,
+    put("{ struct %s__co_out co__out = {0}; co__out.co__pending = co__call_task((void *)%s", name,
         name);
     put_numbered(callee, false);
     if (has_value)
@@ -86,6 +80,24 @@ static void put_import(Symbol *callee, bool has_value)
     else
         put(", 0, 0, 1);");
     put("return co__out; }");
+}
+
+/* `__co_address` differs from the function's if the linker was asked to wrap it. */
+static void put_import(Symbol *callee, bool has_value)
+{
+    const char *name = callee->name->text;
+    put_framed_call(callee, has_value);
+    put(WEAKLY_LINKED "void (*const %s__co_address)(void);", name);
+    put(WEAKLY_LINKED "struct %s__co_out %s__co_entry", name, name);
+    put_numbered(callee, true);
+    put("; " HELPER "struct %s__co_out %s__co_call", name, name);
+    put_numbered(callee, true);
+    put("{ if (&%s__co_address && %s__co_address == (void (*)(void))%s) return %s__co_entry", name,
+        name, name, name);
+    put_numbered(callee, false);
+    put("; return %s__co_framed", name);
+    put_numbered(callee, false);
+    put("; }");
 }
 
 /* A cycle of direct calls has one that does not lead up the file, and it is enough that the task

@@ -158,3 +158,17 @@ static __typeof__(declared_nameless(park(0), 0)) declared_nameless(parking unuse
 {
     co_return co_await unused ? FEW : value;
 }
+
+#define FOUR_TIMES(...) __VA_ARGS__ __VA_ARGS__ __VA_ARGS__ __VA_ARGS__
+#define ADD_NEXT total += co_await parks_when_odd(next++);
+
+static co_task(int) parks_when_odd(int n) { co_return n % 2 ? (int)co_await park(n) : n; }
+
+PARKING_TEST(a_body_too_large_to_inline_into_awaits_the_same)
+{
+    int next = 0, total = 0;
+    FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(ADD_NEXT)))
+    total += co_await parks_when_odd(next++);
+    CO_CHECK_EQ(total, 64 * 65 / 2);
+    CO_CHECK_EQ(parks, 32);
+}
