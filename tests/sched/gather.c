@@ -97,7 +97,7 @@ static co_task(void) mark_twice(char first, char second)
     note(second);
 }
 
-CO_TRACKED_TEST(branches_and_their_awaiter_keep_their_places_among_the_ready_jobs)
+CO_TEST(branches_and_their_awaiter_keep_their_places_among_the_ready_jobs)
 {
     co_await co_pause();
     co_job(void) other = co_spawn(mark_twice('x', 'y'));
@@ -142,6 +142,40 @@ CO_TEST(under_a_limit_each_branch_starts_as_a_new_job_would)
             tasks[i] = check_and_disturb(value, here, i % 3 == 1 ? pool : NULL);
         CO_CHECK_EQ(co_await co_all_of(tasks, 6, NULL, 1), 0);
         CO_CHECK_EQ(co_local_set(&key, pool), 0);
+    }
+    co_pool_free(pool);
+}
+
+static co_task(int) pause_then_fail(int code)
+{
+    co_await co_pause();
+    co_throw code;
+}
+
+static co_task(void) end_on(co_pool *pool) { CO_CHECK_EQ(co_await co_move_to(pool), 0); }
+
+/* Not tracked, and repeated, since only frames from a warm cache take the shortest paths. */
+CO_TEST(all_ends_every_branch_however_it_is_ended)
+{
+    co_pool *pool = co_pool_new(1);
+    co_virtual_clock();
+    for (int round = 0; round < 3; round++) {
+        atomic_int ended = 0;
+        co_await co_pause();
+        CO_CHECK_EQ(co_await thrown_by(co_all(linger(&ended), pause_then_fail(4), co_pause())), 4);
+        CO_CHECK_EQ(co_await co_timeout(co_ms(1), co_all(linger(&ended), linger(&ended))), 0);
+        CO_CHECK_EQ(co_await co_all(co_all(give(1), co_pause()), end_on(pool), co_ms(1)), 0);
+        CO_CHECK_EQ(ended, 3);
+
+        co_job(int) cancelled = co_spawn(co_all(linger(&ended), co_all(linger(&ended))));
+        co_job(int) destroyed = co_spawn(co_all(linger(&ended), co_all(linger(&ended))));
+        co_await co_settle();
+        co_destroy(co_as_task(destroyed));
+        CO_CHECK_EQ(ended, 5);
+        co_cancel(cancelled);
+        CO_CHECK_EQ(co_await cancelled, 0);
+        CO_CHECK_EQ(ended, 7);
+        CO_CHECK(!co_cancelled());
     }
     co_pool_free(pool);
 }
