@@ -32,7 +32,7 @@ HEADERS = {
     "core": "bridge context core editor frame generic lowered sequence types",
     "fiber": "fiber jump",
     "loop": "debug duration executor guard locals loop",
-    "sched": "fiber_job gather job pool scope testing timers wait",
+    "sched": "fiber_job fork gather job pool scope testing timers wait",
     "sync": "channel event future gate locks select sync waiter",
     "io": "file foreign io io_wait net process reader serve",
     "tls": "tls",

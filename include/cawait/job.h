@@ -3,6 +3,7 @@
 #define CAWAIT_JOB_H
 
 #include "executor.h"
+#include "fork.h"
 #include "locals.h"
 #include "wait.h"
 
@@ -61,7 +62,8 @@ enum { CO__UNCONFIRMED = 1, CO__DETACHED = 2, CO__ENDED = 4 };
         (struct co__job *)(void *)co__given;                                                       \
     })
 
-CO_API extern const struct co__context_type co__loop_job_type;
+/* A job may outlive its pool, so its type tells what kind of home it has. */
+CO_API extern const struct co__context_type co__loop_job_type, co__shared_job_type;
 
 enum { CO__JOB_CLASS = (sizeof(struct co__job) - 1) / CO__GRAIN };
 
@@ -137,10 +139,19 @@ CO__INLINE void *co__spawn(co_handle task)
 {
     struct co__context *spawner = co__thread.context;
     co_executor *loop = (co_executor *)co__thread.loop;
-    if (co__unlikely(!spawner || spawner->executor != loop) || !co__job_is_plain(task, spawner))
+    if (!co__job_is_plain(task, spawner))
         return co__spawn_outlined(task);
-    void *job = co__job_new_quickly(loop, &co__loop_job_type.frame, task, CO__JOB);
-    co__queue_push(&loop->ready, task);
+    co_executor *executor = spawner->executor;
+    if (executor == loop) {
+        void *job = co__job_new_quickly(loop, &co__loop_job_type.frame, task, CO__JOB);
+        co__queue_push(&loop->ready, task);
+        return job;
+    }
+    struct co__deque *deque = co__deque_with_room(executor);
+    if (co__unlikely(!deque))
+        return co__spawn_outlined(task);
+    void *job = co__job_new_quickly(executor, &co__shared_job_type.frame, task, CO__JOB);
+    co__fork_quickly(deque, task);
     return job;
 }
 
@@ -195,6 +206,34 @@ CO__INLINE co_job_wait co__job_wait(void *job)
     return wait;
 }
 
+/* Ends a call that suspended or was linked. Gives what co__job_call does. */
+CO_API co_handle co__job_leave_call(struct co__job *job, enum co__context_kind kind,
+                                    co_handle event);
+
+/* Runs a job, which this worker has taken back from its deque, as a plain call from `caller`.
+ * Gives its task if that finished. Otherwise it is now a job like any other: the caller must
+ * suspend, and give the trampoline what this returned. */
+CO__INLINE co_handle co__job_call(struct co__job *job, enum co__context_kind kind,
+                                  struct co__context *caller)
+{
+    struct co__context *context = &job->context;
+    co_handle task = job->task, event = task;
+    __atomic_store_n(&context->kind, (uint8_t)CO__CALLED_JOB, __ATOMIC_RELAXED);
+    context->up.parent = caller;
+    co__thread.context = context;
+    task->flags = 0;
+    if (co__likely(!co__too_deep())) {
+        task->status = CO__RUNNING;
+        event = task->type->step(task);
+    } else {
+        task->status = CO__READY;
+    }
+    if (co__unlikely(job->task->status != CO__DONE || !context->lazy))
+        return co__job_leave_call(job, kind, event);
+    co__thread.context = context->up.parent;
+    return job->task;
+}
+
 /* Runs the job now, if it is a fork that this worker can take back. Gives the job's task if that
  * has finished, or else where it stopped if it ran, or else null. */
 CO_API co_handle co__job_try_join(struct co__job *job);
@@ -205,7 +244,10 @@ CO__INLINE bool co_job_wait_await_ready(co_job_wait *wait)
     if (co__likely(job && co__at_home(&job->context) &&
                    __atomic_load_n(&job->context.finished, __ATOMIC_ACQUIRE)))
         return true;
-    wait->pending = co__job_try_join(job);
+    if (co__likely(job) && co__likely(co__retract_quickly(job->task)))
+        wait->pending = co__job_call(job, CO__JOB, co__thread.context);
+    else
+        wait->pending = co__job_try_join(job);
     return wait->pending && wait->pending->status == CO__DONE;
 }
 

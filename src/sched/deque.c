@@ -5,11 +5,13 @@
 /* A short deque is a recursion, whose oldest fork is half of its work. A long one is a loop. */
 enum { FIRST_CAPACITY = 256, LONGEST_RECURSION = 32 };
 
-void co__deque_init(struct co__deque *deque)
+void co__deque_init(struct co__deque *deque, co_executor *pool, const unsigned *idle)
 {
     *deque = (struct co__deque){
         .mask = -1,
         .fenced = __tsan_acquire || !co__register_fences(),
+        .pool = pool,
+        .idle = idle,
     };
 }
 
@@ -32,6 +34,7 @@ static void grow(struct co__deque *deque)
     free((void *)deque->slots);
     deque->slots = slots;
     deque->mask = capacity - 1;
+    deque->quick_for = deque->fenced ? NULL : deque->pool;
 }
 
 /* Only under the guard is it certain that no thief is still reading the slots behind `head`. */

@@ -8,22 +8,11 @@
 #define CO_SCHED_DEQUE_H
 
 #include "loop/threads.h"
+#include <cawait/fork.h>
 
 enum { CO__MOST_STOLEN = 128, CO__RETRACT_DEPTH = 16 };
 
-struct co__deque {
-    /* Written only by the owner; `slots` and `mask` under the guard. */
-    long tail;
-    long limit; /* the owner may push up to here without looking at `head` */
-    co_handle *slots;
-    long mask;
-    bool fenced; /* there is no membarrier, so the owner fences for itself */
-
-    _Alignas(64) long head; /* written under the guard */
-    co_guard guard;
-};
-
-void co__deque_init(struct co__deque *deque);
+void co__deque_init(struct co__deque *deque, co_executor *pool, const unsigned *idle);
 void co__deque_free(struct co__deque *deque);
 
 /* Has the effect of a full fence on every thread that relies on co__deque_set_tail. */
@@ -79,35 +68,6 @@ CO__INLINE co_handle co__deque_pop(struct co__deque *deque)
         !co__deque_claim(deque, 1))
         return NULL;
     return deque->slots[deque->tail & deque->mask];
-}
-
-/* The common cases again, with no call in them, for the paths of a fork and a join. */
-
-CO__INLINE bool co__deque_is_quick(const struct co__deque *deque)
-{
-    return deque->tail < deque->limit && !deque->fenced;
-}
-
-CO__INLINE void co__deque_push_quickly(struct co__deque *deque, co_handle frame)
-{
-    long tail = deque->tail;
-    deque->slots[tail & deque->mask] = frame;
-    __atomic_store_n(&deque->tail, tail + 1, __ATOMIC_RELEASE);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-}
-
-/* Claims the newest slot if it holds `frame`. On a clash it puts the tail back and gives false. */
-CO__INLINE bool co__deque_retract_quickly(struct co__deque *deque, co_handle frame)
-{
-    long tail = deque->tail - 1;
-    if (deque->fenced || !deque->slots || deque->slots[tail & deque->mask] != frame)
-        return false;
-    __atomic_store_n(&deque->tail, tail, __ATOMIC_RELEASE);
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    if (co__likely(__atomic_load_n(&deque->head, __ATOMIC_ACQUIRE) <= tail))
-        return true;
-    __atomic_store_n(&deque->tail, tail + 1, __ATOMIC_RELEASE);
-    return false;
 }
 
 #endif

@@ -74,32 +74,7 @@ struct co__job *co__spawn_from_here(co_executor *executor, co_handle task)
     return spawn(executor, task, co_cancelled());
 }
 
-/* These two are apart so that a fork makes only tail calls, and need save no register. */
-__attribute__((noinline)) static void *spawn_slowly(co_handle task)
-{
-    return spawn(co_current_executor(), task, false);
-}
-
-__attribute__((noinline)) static void *wake_a_thief(co_pool *pool, struct co__job *job)
-{
-    co__pool_wake_one(pool);
-    return job;
-}
-
-void *co__spawn_outlined(co_handle task)
-{
-    struct co__context *spawner = co__thread.context;
-    if (co__unlikely(!co__job_is_plain(task, spawner)))
-        return spawn_slowly(task);
-    co_executor *executor = spawner->executor;
-    struct co__worker *worker = co__quick_worker(executor);
-    if (co__unlikely(!worker))
-        return spawn_slowly(task);
-    struct co__job *job = co__job_new_quickly(executor, co__job_type(false), task, CO__JOB);
-    co__deque_push_quickly(&worker->deque, task);
-    return co__pool_needs_waking((co_pool *)executor) ? wake_a_thief((co_pool *)executor, job)
-                                                      : job;
-}
+void *co__spawn_outlined(co_handle task) { return spawn(co_current_executor(), task, false); }
 
 void co__cancel_job(struct co__job *job)
 {

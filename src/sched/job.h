@@ -11,9 +11,6 @@
 #include "sched/pool.h"
 #include <cawait/scope.h>
 
-/* A job may outlive its pool, so its type tells what kind of home it has. */
-extern const struct co__context_type co__shared_job_type;
-
 CO__INLINE const struct co__type *co__job_type(bool on_loop)
 {
     return on_loop ? &co__loop_job_type.frame : &co__shared_job_type.frame;
@@ -25,42 +22,6 @@ struct co__job *co__job_new(co_executor *home, co_handle task, enum co__context_
 
 /* Queues a job from co__job_new. */
 void co__job_start(struct co__job *job);
-
-/* This thread's worker, if it is one of the executor's and can fork with no call. */
-CO__INLINE struct co__worker *co__quick_worker(const co_executor *executor)
-{
-    struct co__worker *worker = co__thread.worker;
-    return worker && &worker->pool->executor == executor && co__deque_is_quick(&worker->deque)
-               ? worker
-               : NULL;
-}
-
-/* Ends a call that suspended or was linked. Gives what co__job_call does. */
-co_handle co__job_leave_call(struct co__job *job, enum co__context_kind kind, co_handle event);
-
-/* Runs a job, which this worker has taken back from its deque, as a plain call from `caller`.
- * Gives its task if that finished. Otherwise it is now a job like any other: the caller must
- * suspend, and give the trampoline what this returned. */
-CO__INLINE co_handle co__job_call(struct co__job *job, enum co__context_kind kind,
-                                  struct co__context *caller)
-{
-    struct co__context *context = &job->context;
-    co_handle task = job->task, event = task;
-    __atomic_store_n(&context->kind, CO__CALLED_JOB, __ATOMIC_RELAXED);
-    context->up.parent = caller;
-    co__thread.context = context;
-    task->flags = 0;
-    if (co__likely(!co__too_deep())) {
-        task->status = CO__RUNNING;
-        event = task->type->step(task);
-    } else {
-        task->status = CO__READY;
-    }
-    if (co__unlikely(job->task->status != CO__DONE || !context->lazy))
-        return co__job_leave_call(job, kind, event);
-    co__thread.context = context->up.parent;
-    return job->task;
-}
 
 struct co__job *co__spawn_from_here(co_executor *executor, co_handle task);
 

@@ -4,7 +4,7 @@
 /* Abandoned jobs may be awaiting others without limit. Past this depth they wait their turn. */
 enum { DEEPEST_ABANDON = 32, PATIENCE_NS = 50000000 };
 
-__attribute__((noinline)) static co_handle join_slowly(struct co__job *job)
+co_handle co__job_try_join(struct co__job *job)
 {
     struct co__worker *worker = co__thread.worker;
     if (!job)
@@ -12,14 +12,6 @@ __attribute__((noinline)) static co_handle join_slowly(struct co__job *job)
     if (worker && co__worker_retract(worker, job->task))
         return co__job_call(job, CO__JOB, co__thread.context);
     return co__job_has_finished(job) ? job->task : NULL;
-}
-
-co_handle co__job_try_join(struct co__job *job)
-{
-    struct co__worker *worker = co__thread.worker;
-    if (co__unlikely(!job || !worker || !co__deque_retract_quickly(&worker->deque, job->task)))
-        return join_slowly(job);
-    return co__job_call(job, CO__JOB, co__thread.context);
 }
 
 co_handle co_job_wait_await_suspend(co_job_wait *wait, co_handle joiner)

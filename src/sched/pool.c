@@ -109,7 +109,7 @@ static void init_worker(co_pool *pool, int index)
     struct co__worker *worker = &pool->workers[index];
     *worker =
         (struct co__worker){.pool = pool, .next_victim = (unsigned)index + 1, .wakers_core = -1};
-    co__deque_init(&worker->deque);
+    co__deque_init(&worker->deque, &pool->executor, &pool->idle);
     co__queue_init(&worker->woken.frames);
     co__queue_init(&worker->pinned.frames);
     co_executor_init(&worker->own, &co__pinned_ops);

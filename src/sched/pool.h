@@ -17,7 +17,7 @@ struct co__shared_queue {
 };
 
 struct co__worker {
-    struct co__deque deque;
+    struct co__deque deque; /* first, for the inline paths */
     struct co__shared_queue woken, pinned;
     _Alignas(64) co_pool *pool;
     unsigned picks; /* other workers read it, to tell whether this one is stuck */
@@ -30,9 +30,6 @@ struct co__worker {
     pthread_t thread;
     co_executor own; /* posts to `pinned` */
 };
-
-/* The two counts in pool->idle. */
-enum { CO__SLEEPER = 1, CO__SEARCHER = 1 << 16 };
 
 struct co_pool {
     co_executor executor;
@@ -55,7 +52,6 @@ void *co__worker_main(void *worker);
 /* Takes a worker off the list of sleepers, to search: `worker`, or any if that is null and nobody
  * is searching. Gives the futex to wake, or null. */
 int *co__pool_rouse(co_pool *pool, struct co__worker *worker);
-void co__pool_wake_one(co_pool *pool);
 
 /* If a worker is idle, moves this thread's newest fork to where that one need not steal it. */
 void co__pool_offer_fork(co_pool *pool);
@@ -66,12 +62,7 @@ bool co__worker_sleep(struct co__worker *worker);
 /* Is there anything that this worker could run or steal? */
 bool co__worker_sees_work(const struct co__worker *worker);
 
-/* Are some asleep and none searching? Read after making work visible; a worker that goes to sleep
- * changes `idle` and then looks for work, so one of the two sees the other. */
-CO__INLINE bool co__pool_needs_waking(const co_pool *pool)
-{
-    return __atomic_load_n(&pool->idle, __ATOMIC_SEQ_CST) - 1 < CO__SEARCHER - 1;
-}
+CO__INLINE bool co__pool_needs_waking(const co_pool *pool) { return co__needs_waking(&pool->idle); }
 
 CO__INLINE void co__worker_fork(struct co__worker *worker, co_handle task)
 {

@@ -96,17 +96,15 @@ void co__spawn_in(co_scope_state *scope, co_handle task)
     struct co__context *context = &scope->group.context, *spawner = co__thread.context;
     co_executor *home = context->home;
     bool is_plain = co__job_is_plain(task, spawner);
-    struct co__worker *worker;
+    struct co__deque *deque;
     if (is_plain && co__at_home(context) && co__likely(!co__flag(&context->cancelled))) {
         scope->forked++;
         co__scope_spawn_here(scope, home, task);
-    } else if (is_plain && spawner == context && (worker = co__quick_worker(home))) {
+    } else if (is_plain && spawner == context && (deque = co__deque_with_room(home))) {
         scope->forked++;
         co__job_new_quickly(home, co__job_type(false), task, CO__SCOPED_JOB)->context.up.parent =
             context;
-        co__deque_push_quickly(&worker->deque, task);
-        if (co__pool_needs_waking((co_pool *)home))
-            co__pool_wake_one((co_pool *)home);
+        co__fork_quickly(deque, task);
     } else {
         spawn_slowly(scope, task);
     }
