@@ -8,6 +8,8 @@
 
 CO_BEGIN_DECLS
 
+enum { CO__MOST_SPARES = 64 };
+
 /* co__thread.worker points to one. */
 struct co__deque {
     /* Written only by the owner; `slots` and `mask` under the guard. */
@@ -22,6 +24,13 @@ struct co__deque {
 
     long head __attribute__((__aligned__(64))); /* written under the guard */
     co_guard guard;
+
+    /* Jobs that the owner has taken back and run. In the thread's lists of frames, a job would
+     * often share one with its task, and each fork and join would make two dependent steps there.
+     */
+    size_t spare_count __attribute__((__aligned__(64)));
+    size_t most_spares; /* 0 until a job has come from those lists, which a checker leaves empty */
+    struct co__job *spares[CO__MOST_SPARES];
 };
 
 /* The two counts in a pool's `idle`. */
@@ -36,7 +45,7 @@ CO__INLINE bool co__needs_waking(const unsigned *idle)
 
 CO_API void co__pool_wake_one(co_pool *pool);
 
-/* This thread's deque, if it is one of the executor's and co__fork_quickly may use it. */
+/* This thread's deque, if it is one of the executor's and co__push_quickly may use it. */
 CO__INLINE struct co__deque *co__deque_with_room(const co_executor *executor)
 {
     struct co__deque *deque = (struct co__deque *)co__thread.worker;
@@ -46,7 +55,7 @@ CO__INLINE struct co__deque *co__deque_with_room(const co_executor *executor)
                : NULL;
 }
 
-CO__INLINE void co__fork_quickly(struct co__deque *deque, co_handle frame)
+CO__INLINE void co__push_quickly(struct co__deque *deque, co_handle frame)
 {
     long tail = deque->tail;
     deque->slots[tail & deque->mask] = frame;

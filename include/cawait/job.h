@@ -116,11 +116,16 @@ CO__INLINE bool co__is_unstarted(co_handle task)
     return co__likely(task) && co__likely(task->status == CO__NEW) && co__likely(!task->flags);
 }
 
+/* Has the job nothing to inherit from its spawner, and its task no quirk? */
+CO__INLINE bool co__job_is_bare(co_handle task, const struct co__context *spawner)
+{
+    return co__likely(spawner) && co__likely(!spawner->traits) && co__is_unstarted(task);
+}
+
 /* Can co__job_new_quickly make this job? */
 CO__INLINE bool co__job_is_plain(co_handle task, const struct co__context *spawner)
 {
-    return co__likely(spawner) && co__likely(!spawner->traits) &&
-           co__likely(co__is_unstarted(task)) && co__likely(co__thread.cached[CO__JOB_CLASS]);
+    return co__job_is_bare(task, spawner) && co__likely(co__thread.cached[CO__JOB_CLASS]);
 }
 
 /* The caller must queue its task. */
@@ -133,26 +138,50 @@ CO__INLINE struct co__job *co__job_new_quickly(co_executor *home, const struct c
     return job;
 }
 
+/* The same, and forks it, on a deque that has room. `parent` is its scope, or null. */
+CO__INLINE struct co__job *co__fork_quickly(struct co__deque *deque, co_executor *pool,
+                                            co_handle task, struct co__context *parent)
+{
+    struct co__job *job;
+    if (co__likely(deque->spare_count)) {
+        job = deque->spares[--deque->spare_count];
+    } else {
+        job = (struct co__job *)co__take_cached(CO__JOB_CLASS);
+        co__job_init(job, pool, &co__shared_job_type.frame, task, CO__JOB);
+        deque->most_spares = CO__MOST_SPARES;
+    }
+    /* A spare never suspended and was never cancelled, so the rest of it is as good as new. */
+    job->context.kind = (uint8_t)(parent ? CO__SCOPED_JOB : CO__JOB);
+    job->context.traits = 0;
+    job->context.executor = pool;
+    job->context.up.parent = parent;
+    job->task = task;
+    task->parent = (co_handle)(void *)job;
+    task->context = &job->context;
+    task->flags = CO__QUEUED;
+    co__push_quickly(deque, task);
+    return job;
+}
+
 CO_API void *co__spawn_outlined(co_handle task);
 
 CO__INLINE void *co__spawn(co_handle task)
 {
     struct co__context *spawner = co__thread.context;
     co_executor *loop = (co_executor *)co__thread.loop;
-    if (!co__job_is_plain(task, spawner))
+    if (!co__job_is_bare(task, spawner))
         return co__spawn_outlined(task);
     co_executor *executor = spawner->executor;
-    if (executor == loop) {
+    if (executor == loop && co__likely(co__thread.cached[CO__JOB_CLASS])) {
         void *job = co__job_new_quickly(loop, &co__loop_job_type.frame, task, CO__JOB);
         co__queue_push(&loop->ready, task);
         return job;
     }
     struct co__deque *deque = co__deque_with_room(executor);
-    if (co__unlikely(!deque))
+    if (co__unlikely(!deque) ||
+        (co__unlikely(!deque->spare_count) && !co__thread.cached[CO__JOB_CLASS]))
         return co__spawn_outlined(task);
-    void *job = co__job_new_quickly(executor, &co__shared_job_type.frame, task, CO__JOB);
-    co__fork_quickly(deque, task);
-    return job;
+    return co__fork_quickly(deque, executor, task, NULL);
 }
 
 CO_API void *co__spawn_on(co_executor *executor, co_handle task);
@@ -168,6 +197,17 @@ CO__INLINE void co__job_free(struct co__job *job)
         co__job_free_slow(job);
     else
         co__frame_free(job, sizeof *job, __alignof__(struct co__job));
+}
+
+/* The same on a worker, for a job that it has taken back and run to its end. */
+CO__INLINE void co__fork_free(struct co__job *job)
+{
+    struct co__deque *deque = (struct co__deque *)co__thread.worker;
+    if (co__unlikely(co__flag(&job->context.cancelled)) || co__unlikely(job->context.extras) ||
+        co__unlikely(deque->spare_count == deque->most_spares))
+        co__job_free_slow(job);
+    else
+        deque->spares[deque->spare_count++] = job;
 }
 
 typedef struct co_move_wait {
@@ -196,8 +236,8 @@ CO_API void co__pin_to_thread(void);
 /* The await of a job. Cancelling it cancels the job, and still waits. Abandoning it ends the job.
  */
 typedef struct co_job_wait {
-    struct co__job *job;
-    co_handle pending; /* where the job stopped, if this wait ran it; later, the joiner */
+    struct co__job *job; /* null once await_ready has run and freed it */
+    co_handle pending;   /* where the job stopped, if this wait ran it; later, the joiner */
 } co_job_wait;
 
 CO__INLINE co_job_wait co__job_wait(void *job)
@@ -228,7 +268,7 @@ CO__INLINE co_handle co__job_call(struct co__job *job, enum co__context_kind kin
     } else {
         task->status = CO__READY;
     }
-    if (co__unlikely(job->task->status != CO__DONE || !context->lazy))
+    if (co__unlikely(job->task->status != CO__DONE) || co__unlikely(!context->lazy))
         return co__job_leave_call(job, kind, event);
     co__thread.context = context->up.parent;
     return job->task;
@@ -244,11 +284,16 @@ CO__INLINE bool co_job_wait_await_ready(co_job_wait *wait)
     if (co__likely(job && co__at_home(&job->context) &&
                    __atomic_load_n(&job->context.finished, __ATOMIC_ACQUIRE)))
         return true;
-    if (co__likely(job) && co__likely(co__retract_quickly(job->task)))
-        wait->pending = co__job_call(job, CO__JOB, co__thread.context);
-    else
+    if (co__unlikely(!job) || co__unlikely(!co__retract_quickly(job->task))) {
         wait->pending = co__job_try_join(job);
-    return wait->pending && wait->pending->status == CO__DONE;
+        return wait->pending && wait->pending->status == CO__DONE;
+    }
+    wait->pending = co__job_call(job, CO__JOB, co__thread.context);
+    if (co__unlikely(!wait->pending) || co__unlikely(wait->pending->status != CO__DONE))
+        return false;
+    co__fork_free(job);
+    wait->job = NULL;
+    return true;
 }
 
 CO_API co_handle co_job_wait_await_suspend(co_job_wait *wait, co_handle joiner);
@@ -259,6 +304,8 @@ CO_API void co_job_wait_await_discard(co_job_wait *wait);
 /* Frees the job, and gives its finished task. */
 CO__INLINE co_handle co_job_wait_await_resume(co_job_wait *wait)
 {
+    if (!wait->job)
+        return wait->pending;
     co_handle task = wait->job->task;
     co__job_free(wait->job);
     return task;

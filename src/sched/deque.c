@@ -15,7 +15,12 @@ void co__deque_init(struct co__deque *deque, co_executor *pool, const unsigned *
     };
 }
 
-void co__deque_free(struct co__deque *deque) { free((void *)deque->slots); }
+void co__deque_free(struct co__deque *deque)
+{
+    for (size_t i = 0; i < deque->spare_count; i++)
+        co__frame_free(deque->spares[i], sizeof(struct co__job), _Alignof(struct co__job));
+    free((void *)deque->slots);
+}
 
 void co__deque_fence_owners(const struct co__deque *deque)
 {

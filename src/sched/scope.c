@@ -102,9 +102,7 @@ void co__spawn_in(co_scope_state *scope, co_handle task)
         co__scope_spawn_here(scope, home, task);
     } else if (is_plain && spawner == context && (deque = co__deque_with_room(home))) {
         scope->forked++;
-        co__job_new_quickly(home, co__job_type(false), task, CO__SCOPED_JOB)->context.up.parent =
-            context;
-        co__fork_quickly(deque, task);
+        co__fork_quickly(deque, home, task, context);
     } else {
         spawn_slowly(scope, task);
     }
@@ -202,7 +200,7 @@ bool co_scope_wait_await_ready(co_scope_wait *wait)
             return false;
         }
         scope->forked--;
-        co__job_free(job);
+        co__fork_free(job);
         take_result(scope, task);
     }
     return co__scope_is_empty(scope);

@@ -470,3 +470,39 @@ CO_PLAIN_TEST(freeing_a_pool_cancels_the_stolen_jobs_of_a_block_that_computes)
     co_pool_free(pool);
     CO_CHECK_EQ(stage, THIEF_SAW_IT);
 }
+
+static co_task(int) raise_priority(void)
+{
+    co_set_priority(CO_URGENT);
+    co_return 0;
+}
+
+static co_task(int) pin_self(void)
+{
+    co__pin_to_thread();
+    co_return 0;
+}
+
+static co_task(int) look_new(co_executor *pool)
+{
+    co_return !co_cancelled() && co_get_priority() == CO_NORMAL &&
+        co__thread.context->executor == pool && co_await co_pause() == 0;
+}
+
+static co_task(void) fork_after_others(co_executor *pool)
+{
+    for (int round = 0; round < 9; round++) {
+        co_job(int) before = co_spawn(round % 3 ? raise_priority() : pin_self());
+        if (round % 3 == 2)
+            co_cancel(before);
+        co_await before;
+        CO_CHECK(co_await co_spawn(look_new(pool)));
+    }
+}
+
+CO_PLAIN_TEST(a_fork_takes_nothing_over_from_one_that_ran_before_it)
+{
+    co_pool *pool = co_pool_new(1);
+    co_wait(co_spawn_on(pool, fork_after_others(co_executor_of(pool))));
+    co_pool_free(pool);
+}
