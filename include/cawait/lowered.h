@@ -76,6 +76,21 @@ CO__INLINE co_handle co__finish(co_handle frame, enum co__status status, int err
     return frame;
 }
 
+/* memcpy for a literal array of structs, such as a select's cases. gcc 12 builds that on the stack
+ * member by member, and would then stall on each load of two members at once. */
+CO__INLINE void *co__copy_records(void *to, const void *from, size_t size)
+{
+#if !defined(__clang__) && __GNUC__ >= 8
+    if (size <= 64 * sizeof(void *) && size % sizeof(void *) == 0) {
+#pragma GCC unroll 64
+        for (size_t at = 0; at < size; at += sizeof(void *))
+            __builtin_memcpy((char *)to + at, (const char *)from + at, sizeof(void *));
+        return to;
+    }
+#endif
+    return __builtin_memcpy(to, from, size);
+}
+
 /* A code on its way to a catch. */
 struct co__thrown {
     int code;

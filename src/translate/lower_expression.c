@@ -206,7 +206,10 @@ static bool put_literal(Node *node)
     if (lowering.mode == FILE_SCOPE) {
         put("(*(%s *)0)", lift_literal_type(node));
     } else if (lowering.mode == TO_RUN && local && local->home == IN_FRAME) {
-        put("(*(%s *)__builtin_memcpy((void *)&%v, (const void *)&", type_name_of(local), local);
+        bool has_records = local->type->kind == TY_ARRAY && local->type->base->kind == TY_RECORD;
+        put("(*(%s *)%s((void *)&%v, (const void *)&", type_name_of(local),
+            has_records && lowering.options->optimize ? "co__copy_records" : "__builtin_memcpy",
+            local);
         copy_node(node);
         put(", sizeof %v))", local);
     } else {
