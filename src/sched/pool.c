@@ -66,11 +66,11 @@ bool co__worker_sleep(struct co__worker *worker)
  * pool's struct, like a loop's, is kept for the next of its size. The list's stripe guards it. */
 static co_pool *spares;
 
-static void put_aside(co_pool *pool)
+static void put_aside(co_pool **list, co_pool *pool)
 {
-    struct co__held held = co__hold_stripe((void *)&spares);
-    pool->next_spare = spares;
-    spares = pool;
+    struct co__held held = co__hold_stripe((void *)list);
+    pool->next_spare = *list;
+    *list = pool;
     co__let_go(held);
 }
 
@@ -148,7 +148,7 @@ co_pool *co_pool_new(int threads)
         if (error) {
             stop(pool, i);
             if (spare)
-                put_aside(pool);
+                put_aside(&spares, pool);
             else
                 free(pool);
             errno = -error;
@@ -203,19 +203,11 @@ static bool has_drained(void *subject)
  * pool keeps its sleeping threads for now. The list's stripe guards it. */
 static co_pool *lingering;
 
-static void linger(co_pool *pool)
-{
-    struct co__held held = co__hold_stripe((void *)&lingering);
-    pool->next_spare = lingering;
-    lingering = pool;
-    co__let_go(held);
-}
-
 static void retire(co_pool *pool)
 {
     co__census_remove(&co__executors, &pool->executor);
     stop(pool, pool->size);
-    put_aside(pool);
+    put_aside(&spares, pool);
 }
 
 __attribute__((destructor)) static void retire_lingering(void)
@@ -230,7 +222,7 @@ __attribute__((destructor)) static void retire_lingering(void)
         if (pool->process == getpid() && has_drained(&ending) && !ending.has_guests)
             retire(pool);
         else
-            linger(pool);
+            put_aside(&lingering, pool);
     }
 }
 
@@ -248,7 +240,7 @@ void co_pool_free(co_pool *pool)
     struct ending ending = {.pool = pool};
     co__block_until(has_drained, &ending);
     if (ending.has_guests)
-        linger(pool);
+        put_aside(&lingering, pool);
     else
         retire(pool);
 }

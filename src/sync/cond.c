@@ -3,13 +3,14 @@
  * Whoever ends the first starts the second, so the coroutine wakes once, holding the mutex, and a
  * broadcast causes no stampede. */
 #include "core/as_task.h"
+#include "loop/links.h"
 #include "loop/threads.h"
 #include "sync/queue.h"
 #include <cawait/locks.h>
 
 static void lock_again(co_sync_wait *signal)
 {
-    co_cond_awaiter *wait = (void *)((char *)signal - offsetof(co_cond_awaiter, signal));
+    co_cond_awaiter *wait = co__holder(signal, co_cond_awaiter, signal);
     co_handle handle = signal->waiter;
     if (!co__sync_park(&wait->lock, handle))
         co_wake(handle);

@@ -1,11 +1,12 @@
 /* select.c: takes exactly one of several waits.
  *
- * A select first tries its cases one at a time. Failing that, it enters the guards of all its
- * cases, in address order so that two selects cannot deadlock. It then either does one case or
- * queues them all. From there the first to claim the select decides it: a case's counterpart, the
- * timer, a cancel or a destroy. Whoever meets one of the other cases drops it from its queue, and
- * the select withdraws those that are left. */
+ * A select first tries its cases one at a time. Failing that, it enters the guards of them all, in
+ * address order so that two selects cannot deadlock, and either does one case or queues them all.
+ * From there the first to claim the select decides it: a case's counterpart, the timer, a cancel or
+ * a destroy. Whoever meets one of the other cases drops it from its queue, and the select withdraws
+ * those that are left. */
 #include "core/as_task.h"
+#include "loop/links.h"
 #include "sync/queue.h"
 #include <cawait/select.h>
 #include <limits.h>
@@ -45,7 +46,7 @@ static void decide(co_select_wait *select, int outcome)
 
 static void time_out(struct co__timer *timer)
 {
-    co_select_wait *select = (void *)((char *)timer - offsetof(co_select_wait, timer));
+    co_select_wait *select = co__holder(timer, co_select_wait, timer);
     decide(select, select->timer_case);
 }
 

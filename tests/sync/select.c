@@ -129,3 +129,22 @@ CO_TEST(an_array_may_hold_thousands_of_cases)
     for (int i = 0; i < CHANNELS; i++)
         co_chan_free(chans[i]);
 }
+
+CO_TRACKED_TEST(a_select_that_need_not_wait_frees_the_items_that_it_did_not_send)
+{
+    co_chan(large) open = co_chan_new(large, 1);
+    co_chan(large) full = co_chan_new(large, 0);
+    large item;
+    for (int i = 0; i < 20; i++) {
+        int status = 1;
+        CO_CHECK_EQ(co_await co_select(&status, co_chan_send(full, large_of(0)),
+                                       co_chan_send(open, large_of(i))),
+                    1);
+        CO_CHECK_EQ(co_await co_shield(co_select(NULL, co_chan_recv(open, &item),
+                                                 co_chan_send(full, large_of(0)))),
+                    0);
+        CO_CHECK(status == 0 && id_of(item) == i);
+    }
+    co_chan_free(open);
+    co_chan_free(full);
+}
