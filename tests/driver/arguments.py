@@ -241,7 +241,8 @@ class Objects(Workshop):
                                           'char word[] = "a"; co_await co_suspend_never(); puts(word);'))
         for flags, is_restored in (("-g", True), ("-g -gdwarf64", False)):
             self.cc(f"{flags} -c q.c")
-            self.assertEqual("word__co_at" not in self.read("q.o"), is_restored, flags)
+            entries = self.sh("readelf --debug-dump=info q.o").stdout
+            self.assertEqual("word__co_at" not in entries, is_restored, flags)
 
 
 class Signals(Workshop):
