@@ -244,11 +244,11 @@ CO__INLINE void co__frame_init(co_handle frame, const struct co__type *type, enu
 
 CO_API void co__release_by_size(co_handle frame);
 
-/* co__release, or false if that needs a call. */
+/* co__release, or false if that needs a call. Bare metal caches no frames. */
 CO__INLINE bool co__release_quickly(co_handle frame)
 {
     size_t list = frame->type->list;
-    return co__likely(list) && co__add_to_cached(list - 1, frame);
+    return __STDC_HOSTED__ && co__likely(list) && co__add_to_cached(list - 1, frame);
 }
 
 /* Frees a frame that has nothing left to clean up. */
