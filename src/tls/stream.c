@@ -71,7 +71,7 @@ static bool send_held(struct session *self)
 
 static bool make_room_to_hold(struct session *self, size_t size)
 {
-    if (size <= self->held_capacity - self->held_size)
+    if (self->held && size <= self->held_capacity - self->held_size)
         return true;
     char *held = realloc(self->held, self->held_size + size);
     if (!held)
@@ -86,11 +86,11 @@ static int write_socket(BIO *bio, const char *data, int size)
     struct session *self = BIO_get_data(bio);
     size_t sent = self->held ? 0 : send_some(self, data, (size_t)size), rest = (size_t)size - sent;
     self->room -= co__at_most((size_t)size + (self->held ? 0 : OVERHEAD), self->room);
-    if (!make_room_to_hold(self, rest)) {
-        self->send_error = -ENOMEM;
-    } else if (rest) {
+    if (rest && make_room_to_hold(self, rest)) {
         memcpy(self->held + self->held_size, data + sent, rest);
         self->held_size += rest;
+    } else if (rest) {
+        self->send_error = -ENOMEM;
     }
     return size;
 }
@@ -168,7 +168,8 @@ static void clear_errors(void)
         ERR_clear_error();
 }
 
-/* A cipher takes far longer over a large piece than a system call does, so the job gives way sooner. */
+/* A cipher takes far longer over a large piece than a system call does, so the job gives way
+ * sooner. */
 static void charge(int count)
 {
     enum { BYTES_PER_COST = 256 };
