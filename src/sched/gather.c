@@ -25,12 +25,24 @@ static bool has_winner(struct gather *gather)
     return gather->first && __atomic_load_n(&gather->crew.result, __ATOMIC_RELAXED) != NO_WINNER;
 }
 
+/* The winner is about to end, so on a loop it steps out of the list to be spared the cost. */
+static void cancel_losers(co_scope_state *scope)
+{
+    struct co__context *winner = co__thread.context;
+    bool steps_out = co__at_home(winner) && winner->listed;
+    if (steps_out)
+        co__link_remove(&winner->member);
+    co_scope_cancel(scope);
+    if (steps_out)
+        co__link_insert(&scope->group.jobs, &winner->member);
+}
+
 static void claim_victory(struct gather *gather, size_t index)
 {
     int none = NO_WINNER;
     if (!co_cancelled() && __atomic_compare_exchange_n(&gather->crew.result, &none, (int)index,
                                                        false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        co_scope_cancel(&gather->crew.scope);
+        cancel_losers(&gather->crew.scope);
 }
 
 static void take_result(struct gather *gather, size_t index, co_handle branch)
@@ -48,16 +60,15 @@ static void take_result(struct gather *gather, size_t index, co_handle branch)
 /* Gives `count` or more if there is none. */
 static size_t take_next(struct gather *gather)
 {
-    if (gather->runners == gather->count || co_cancelled())
+    if (gather->runners == gather->count || has_winner(gather) || co_cancelled())
         return gather->count;
     return __atomic_fetch_add(&gather->next, 1, __ATOMIC_RELAXED);
 }
 
 static co_handle run_branches(co_handle frame);
 
-static const struct co__type runner_type = {.step = run_branches,
-                                            CO__FRAMES_ARE(struct co__runner),
-                                            .name = "(a branch)"};
+static const struct co__type runner_type = {
+    .step = run_branches, CO__FRAMES_ARE(struct co__runner), .name = "(a branch)"};
 
 /* Each branch must begin as a new job would, whatever the last did to this one. Gives its index. If
  * the last ended on another executor or thread, a new runner takes over and there is none. */
