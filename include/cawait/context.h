@@ -35,6 +35,9 @@ enum {
     CO__SLOT_BUSY = 2   /* the record of a thread that is inside a hook of the waiting frame */
 };
 
+/* What a job's `up.joiner` holds, if not 0 or a frame. The tag marks one left by another thread. */
+enum { CO__UNCONFIRMED = 1, CO__DETACHED = 2, CO__ENDED = 4 };
+
 /* What a nested context would otherwise have to search its parents for. */
 struct co__outer {
     struct co__context *job;    /* or guest; null if there is none */

@@ -46,9 +46,6 @@ CO_BEGIN_DECLS
 
 /* The rest is not for users. */
 
-/* What a job's `up.joiner` holds, if not 0 or a frame. The tag marks one left by another thread. */
-enum { CO__UNCONFIRMED = 1, CO__DETACHED = 2, CO__ENDED = 4 };
-
 #define co__spawn_with(call, ...)                                                                  \
     __extension__({                                                                                \
         co__auto co__spawned = co_as_task(__VA_ARGS__);                                            \

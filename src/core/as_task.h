@@ -61,7 +61,7 @@
     {                                                                                              \
         static const struct co__type type = {.step = function##_step,                              \
                                              .unwind = function##_unwind,                          \
-                                             CO__FRAMES_ARE(struct function##_frame),           \
+                                             CO__FRAMES_ARE(struct function##_frame),              \
                                              .name = #A};                                          \
         struct function##_frame *self = co__frame_alloc(type.size, type.align);                    \
         if (!self && function##_drop_hook)                                                         \

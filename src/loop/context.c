@@ -204,9 +204,8 @@ static co_handle make_late_link(co_handle frame)
 /* Without memory the wait goes on, out of reach of cancellation. */
 static co_handle link_later(co_handle leaf, struct co__context *top)
 {
-    static const struct co__type type = {.step = make_late_link,
-                                         CO__FRAMES_ARE(struct late_link),
-                                         .name = "(the runtime)"};
+    static const struct co__type type = {
+        .step = make_late_link, CO__FRAMES_ARE(struct late_link), .name = "(the runtime)"};
     struct late_link *link = co__frame_alloc(type.size, type.align);
     if (!link)
         return NULL;

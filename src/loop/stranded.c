@@ -4,7 +4,6 @@
  * is harmless until somebody waits for it. So the check is made by whichever comes last: the
  * thread's exit, or the wait. */
 #include "loop/context.h"
-#include <cawait/job.h>
 
 _Noreturn void co__fatal_stranded(void)
 {

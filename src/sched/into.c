@@ -28,10 +28,8 @@ static co_handle unwind_into(co_handle frame)
 
 void *co__into(void *place, co_handle task, size_t size, size_t align)
 {
-    static const struct co__type type = {.step = step_into,
-                                         .unwind = unwind_into,
-                                         CO__FRAMES_ARE(struct into),
-                                         .name = "co_into"};
+    static const struct co__type type = {
+        .step = step_into, .unwind = unwind_into, CO__FRAMES_ARE(struct into), .name = "co_into"};
     struct into *self = co__frame_alloc(type.size, type.align);
     if (!self)
         return co__no_frame_for(task);
