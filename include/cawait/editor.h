@@ -24,8 +24,8 @@ int co__maybe(void);
 
 /* `co_catch (int)` names no variable, so it is given one. */
 #define co__drop_int
-#define co__first(first, ...) first
-#define co__first_of(...) co__first(__VA_ARGS__)
+#define co__foremost(first, ...) first
+#define co__first_of(...) co__foremost(__VA_ARGS__)
 #define co__name_if_empty(...) co__first_of(__VA_OPT__(, ) co__code __attribute__((__unused__)), )
 
 #define co_await (co__anything)
