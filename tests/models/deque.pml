@@ -1,4 +1,4 @@
-/* A worker's deque, from src/sched/deque.[ch]: each fork is taken exactly once.
+/* A worker's deque, from deque.[ch] and fork.h: each fork is taken exactly once.
  *
  * The owner pushes, pops, and retracts a fork from under a newer one; two thieves take one or two
  * forks at a time. The owner's stores to `tail` wait in a store buffer while it goes on to load.
