@@ -6,13 +6,14 @@
  * Those names are the hooks and the library's own. Takes a function whose names are resolved, and
  * respells its tokens, so later passes see only the new names. Debuggers get the old ones back. */
 #include "translate/hooks.h"
+#include "translate/report.h"
 #include "translate/source.h"
 #include <string.h>
 
 static bool is_written_by_us(const Name *name)
 {
     return name->file_symbol &&
-           (name->is_hook || !strncmp(name->text, "co_", 3) || !strncmp(name->text, "CO_", 3));
+           (name->is_hook || !strncmp(name->text, "co__", 4) || !strncmp(name->text, "CO_", 3));
 }
 
 /* A declaration with linkage means the same thing as the one that it hides. */
@@ -26,6 +27,12 @@ static void respell(Symbol *symbol, Token *token)
 {
     if (!is_local(symbol) || !symbol->name || !token->name || !is_written_by_us(token->name))
         return;
+    /* A directive is copied as text, so there the old name would now mean the file's symbol. */
+    if (symbol->in_pragma && token == symbol->token)
+        error_at(token,
+                 "'%s' is named in an OpenMP directive, but hides a name that awaits use\n"
+                 "rename it",
+                 token->name->text);
     locate_token(token); /* while it still matches the source */
     token->name = symbol->name = intern(textf("%s__co_0", token->name->text));
     token->text = token->name->text;

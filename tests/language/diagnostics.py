@@ -143,6 +143,10 @@ ERRORS = {
     "an OpenMP region cannot suspend": [
         task("\n#pragma omp parallel for\nfor (int i = 0; i < n; i++) @co_await number();")
     ],
+    "is named in an OpenMP directive, but hides": [
+        "HOOKS(thing)" + task("co_await make_thing(); int @thing_await_ready = 0;\n"
+                              "#pragma omp parallel private(thing_await_ready)\nn++;")
+    ],
     "variable-length 'a' is in scope": [
         task("char a[n]; @co_await number();"),
         task("typedef char a[n]; { @co_await number(); }"),

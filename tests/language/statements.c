@@ -143,6 +143,20 @@ PARKING_TEST(a_variable_that_only_a_directive_reads_survives)
     count++;
     CO_CHECK_EQ(count, 3);
 }
+
+static int co_author = 100;
+
+PARKING_TEST(a_directive_means_the_local_that_hides_a_global)
+{
+    CO_CHECK_EQ(co_await park(co_author), 100);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+    int co_author = 1;
+#pragma GCC diagnostic pop
+#pragma omp parallel num_threads(1) firstprivate(co_author)
+    co_author++;
+    CO_CHECK_EQ(co_author, 1);
+}
 #endif
 
 PARKING_TEST(pragmas_stay_with_their_statements)
