@@ -138,7 +138,7 @@ static int lock(pthread_mutex_t *mutex, clockid_t clock, const struct timespec *
     return result;
 }
 
-static bool is_plain_clock(clockid_t clock)
+static bool is_lock_clock(clockid_t clock)
 {
     return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC;
 }
@@ -156,7 +156,7 @@ HOOK(pthread_mutex_timedlock, (pthread_mutex_t * mutex, const struct timespec *t
 HOOK(pthread_mutex_clocklock,
      (pthread_mutex_t * mutex, clockid_t clock, const struct timespec *time), (mutex, clock, time))
 {
-    return is_plain_clock(clock) ? -lock(mutex, clock, time) : -EINVAL;
+    return is_lock_clock(clock) ? -lock(mutex, clock, time) : -EINVAL;
 }
 
 /* False if another of this thread's fibers holds it. */
@@ -229,7 +229,7 @@ static int wait_for_signal(pthread_cond_t *condition, pthread_mutex_t *mutex, in
 static int wait_for_signal_until(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                                  const struct timespec *time)
 {
-    if (!is_plain_clock(clock) || time->tv_nsec < 0 || time->tv_nsec >= CO__NS_PER_S)
+    if (!is_lock_clock(clock) || time->tv_nsec < 0 || time->tv_nsec >= CO__NS_PER_S)
         return EINVAL;
     return wait_for_signal(condition, mutex, co__deadline_at(clock, *time));
 }
