@@ -34,7 +34,7 @@ HEADERS = {
     "loop": "debug duration executor guard locals loop",
     "sched": "fiber_job fork gather job pool scope testing timers wait",
     "sync": "channel event future gate locks select sync waiter",
-    "io": "file foreign io io_wait net process reader serve",
+    "io": "file foreign io io_wait lobby net process reader serve",
     "tls": "tls",
     "hook": "hook",
 }
