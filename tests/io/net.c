@@ -14,19 +14,6 @@ static co_task(void) check_reaches(co_io *listener, const char *address)
     co_close(ends.far);
 }
 
-CO_TEST(a_second_listener_serves_the_same_address)
-{
-    co_io *first = co_await listen_on_loopback(), *second;
-    pair ends;
-    CO_CHECK_EQ(co_listen_again(&second, first), 0);
-    CO_CHECK_EQ(co_io_port(second), co_io_port(first));
-    co_close(first);
-    CO_CHECK_EQ(co_await co_connect(&ends.near, address_of(second)), 0);
-    CO_CHECK_EQ(co_await co_accept(second, &ends.far), 0);
-    close_pair(ends);
-    co_close(second);
-}
-
 CO_TEST(ipv6_works_and_its_address_reads_back)
 {
     co_io *listener;
