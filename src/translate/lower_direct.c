@@ -45,12 +45,21 @@ static bool may_be_exported(const Symbol *callee)
     return carried->kind == TY_VOID || is_small(carried);
 }
 
+/* Such a caller passes vectors in another way than an import's helpers, which all callers share. */
+static bool has_own_target(const Function *caller)
+{
+    return declared_attribute(caller->declarator, "target") ||
+           declared_attribute(caller->symbol->declarator, "target");
+}
+
 bool can_call_directly(const Symbol *callee, const Node *call)
 {
     if (callee->declarator->last >= call->first || coroutine_kind(callee->type->base) != CO_TASK)
         return false;
     bool is_coroutine = callee->definition && callee->definition->kind != CO_NONE;
-    return is_coroutine ? is_frameless(callee->definition) : may_be_exported(callee);
+    if (is_coroutine)
+        return is_frameless(callee->definition);
+    return may_be_exported(callee) && !has_own_target(lowering.function);
 }
 
 /* The prototype's parameters, under names of ours. */

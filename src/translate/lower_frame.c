@@ -13,25 +13,30 @@
     "target optimize optnone section hot cold no_sanitize no_sanitize_address no_sanitize_thread " \
     "no_sanitize_undefined no_instrument_function flatten no_stack_protector"
 
-static void put_code_attributes(const Node *node)
+static void put_attributes(const Node *node, const char *names)
 {
     each_child (child, node)
-        if (child->kind == N_ATTRIBUTE && is_one_of(attribute_name(child), CODE_ATTRIBUTES)) {
+        if (child->kind == N_ATTRIBUTE && is_one_of(attribute_name(child), names)) {
             put("__attribute__((");
             copy_range(child, child->token, child->last, KEEP_ALL);
             put(")) ");
         }
 }
 
-Code *function_attributes(void)
+static void put_own_attributes(const char *names)
 {
-    Code *outer = divert(new_code());
     const Node *defining = lowering.function->declarator,
                *first = lowering.function->symbol->declarator;
     for (const Node *each = defining; each; each = each == first ? NULL : first) {
-        put_code_attributes(each);
-        put_code_attributes(each->b);
+        put_attributes(each, names);
+        put_attributes(each->b, names);
     }
+}
+
+Code *function_attributes(void)
+{
+    Code *outer = divert(new_code());
+    put_own_attributes(CODE_ATTRIBUTES);
     if (lowering.frame->has_label_addresses)
         put("__attribute__((__noinline__, __noclone__)) ");
     return divert(outer);
@@ -188,16 +193,18 @@ static void put_descriptor(void)
 }
 
 /* Inlined, it would take the place where gdb breaks on the function, and a condition on a parameter
- * could not be tested there. */
-static const char *constructor_prefix(void)
+ * could not be tested there. It has the function's target, which decides how vectors are passed. */
+static void put_constructor_prefix(void)
 {
-    return lowering.options->optimize ? HELPER : "static __attribute__((__unused__)) ";
+    put(lowering.options->optimize ? HELPER : "static __attribute__((__unused__)) ");
+    put_own_attributes("target");
 }
 
 static void put_promised_constructor(const Promise *promise)
 {
     const char *name = lowering.name, *returned = lift_return_type(lowering.function->declarator);
-    put("%s%s %s__co_new", constructor_prefix(), returned, name);
+    put_constructor_prefix();
+    put("%s %s__co_new", returned, name);
     put_parameters(NULL, STORED_ONES);
     put("{ struct %s__co_frame *co__f = %s(sizeof *co__f, __alignof__(*co__f)); if (!co__f) {",
         name, promise->alloc ? promise->alloc->name->text : "co__frame_alloc");
@@ -218,7 +225,8 @@ static void put_promised_constructor(const Promise *promise)
 static void put_constructor(void)
 {
     const char *name = lowering.name;
-    put("%svoid *%s__co_new", constructor_prefix(), name);
+    put_constructor_prefix();
+    put("void *%s__co_new", name);
     put_parameters(NULL, STORED_ONES);
     put("{ struct %s__co_frame *co__f = %h(&%s__co_type, sizeof *co__f, "
         "__alignof__(*co__f));",

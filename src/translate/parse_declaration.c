@@ -188,7 +188,9 @@ Node *declarator(const Specifiers *common)
     symbol->kind = common->storage & IS_TYPEDEF        ? S_TYPEDEF
                    : symbol->type->kind == TY_FUNCTION ? S_FUNCTION
                                                        : S_VARIABLE;
-    symbol->is_pinned = !node->first->in_system_header && has_attribute(node, PINNING_ATTRIBUTES);
+    bool may_be_coroutine = symbol->kind == S_FUNCTION && coroutine_kind(symbol->type->base);
+    symbol->is_pinned = (!node->first->in_system_header || may_be_coroutine) &&
+                        has_attribute(node, PINNING_ATTRIBUTES);
     return node;
 }
 

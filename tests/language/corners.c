@@ -172,3 +172,35 @@ PARKING_TEST(a_body_too_large_to_inline_into_awaits_the_same)
     CO_CHECK_EQ(total, 64 * 65 / 2);
     CO_CHECK_EQ(parks, 32);
 }
+
+#ifdef __x86_64__
+#define WITH_AVX __attribute__((target("avx")))
+
+typedef float lanes __attribute__((vector_size(32)));
+
+WITH_AVX static co_task(lanes) doubled(lanes each)
+{
+    co_await park(0);
+    co_return each + each;
+}
+
+WITH_AVX static co_generator(float) ends_of(lanes each)
+{
+    co_yield each[0];
+    co_yield each[7];
+}
+
+WITH_AVX static co_task(int) sum_of_doubled_ends(void)
+{
+    int sum = 0;
+    co_foreach (float end, ends_of(co_await doubled((lanes){1, 0, 0, 0, 0, 0, 0, 20})))
+        sum += (int)end;
+    co_return sum;
+}
+
+PARKING_TEST(a_coroutine_with_its_own_target_is_passed_whole_vectors)
+{
+    if (__builtin_cpu_supports("avx"))
+        CO_CHECK_EQ(co_await sum_of_doubled_ends(), 42);
+}
+#endif

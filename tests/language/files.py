@@ -1,6 +1,7 @@
 """A task in another file gives the same result however the two are built and linked, and makes no
 frame when both are optimised."""
 
+import platform
 import tempfile
 from pathlib import Path
 
@@ -83,5 +84,37 @@ def check(case):
         run(CAWAIT, *program.split(), *STRICT, *CFLAGS, "program.c", built, cwd=folder)
         expect_text(run(Path(folder, "a.out")), f"2 9, {expected}\n")
 
+
+WIDE_HEADER = """\
+#include <cawait/core.h>
+typedef float lanes __attribute__((vector_size(32)));
+co_task(int) ends(lanes each);
+"""
+
+WIDE_PROGRAM = WIDE_HEADER + """\
+#include <stdio.h>
+__attribute__((target("avx"))) static co_task(int) app(float seed)
+{
+    lanes each = {seed, 0, 0, 0, 0, 0, 0, 10 * seed};
+    co_return co_await ends(each) + co_await ends(each + each) + co_await ends(each * each);
+}
+int main(int count, char **words)
+{
+    co_task(int) task = app((float)count);
+    co_resume(task);
+    printf("%d\\n", co_result(task));
+    co_destroy(task);
+}
+"""
+
+# A caller with a target of its own passes vectors as that target does. Only gcc allows this.
+if platform.machine() == "x86_64" and " avx " in Path("/proc/cpuinfo").read_text():
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "library.c").write_text(
+            WIDE_HEADER + "co_task(int) ends(lanes each) { co_return each[0] + each[7]; }")
+        Path(folder, "program.c").write_text(WIDE_PROGRAM)
+        run(CAWAIT, "gcc", "-mavx", "-c", "library.c", cwd=folder)
+        run(CAWAIT, "gcc", "-Os", *CFLAGS, "program.c", "library.o", cwd=folder)
+        expect_text(run(Path(folder, "a.out")), "134\n")
 
 check_each(check, CASES)
