@@ -73,7 +73,8 @@ static int try_accept_safely(struct acceptance *call)
     if (!has_connection(call->fd))
         return -EAGAIN;
     call->identity = co__identity_of(call->fd);
-    return co__wait_until(co_as_task(co_blocking(try_accept_later, call)), CO__NEVER);
+    int result = co__wait_until(co_as_task(co_blocking(try_accept_later, call)), CO__NEVER);
+    return result == -EAGAIN && co__identity_of(call->fd) != call->identity ? -EBADF : result;
 }
 
 static int accept_one(struct acceptance call)

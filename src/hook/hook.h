@@ -7,8 +7,8 @@
  * A call that could not have blocked never suspends. The runtime relies on that for the few that it
  * makes on a fiber's stack, such as co_close's.
  *
- * Hooks are off while one runs. So their bodies reach the C library by its plain names, as do the
- * runtime and signal handlers meanwhile. A body returns a negative errno value for an error. */
+ * Hooks are off while one runs. So their bodies reach the C library by its plain names, as does the
+ * runtime meanwhile. A body returns a negative errno value for an error. */
 #ifndef CO_HOOK_HOOK_H
 #define CO_HOOK_HOOK_H
 
@@ -19,6 +19,10 @@
 #include <cawait/foreign.h>
 #include <cawait/timers.h>
 #include <sys/socket.h>
+
+/* The parts of a job's hooks_off: a count of co_hooks_off, a flag, and a count of the signal
+ * handlers that have interrupted it. A jump out of a handler keeps only the first. */
+enum { CO__IN_HOOK = 1 << 22, CO__IN_HANDLER = CO__IN_HOOK << 1, CO__TURNED_OFF = CO__IN_HOOK - 1 };
 
 /* In a scheduled fiber, and not in a task that it is stepping. */
 static inline bool co__hooked(void)
@@ -35,7 +39,7 @@ static inline struct co__hooked_call *co__this_call(void) { return &co__thread.f
 CO__INLINE struct co__fiber_job *co__hook_begin(void)
 {
     struct co__fiber_job *job = co__thread.fiber_job;
-    job->hooks_off++;
+    job->hooks_off = CO__IN_HOOK;
     job->call = (struct co__hooked_call){.signals_before = co__signals_caught};
     return job;
 }
@@ -44,7 +48,7 @@ CO__INLINE void co__hook_end(struct co__fiber_job *job)
 {
     if (co__unlikely(job->call.gives_way))
         co__fiber_wait(NULL);
-    job->hooks_off--;
+    job->hooks_off &= ~(unsigned)CO__IN_HOOK;
 }
 
 /* How a function reports a body's result. Each also leaves errno alone on success. */
@@ -139,8 +143,8 @@ int co__wait_shielded(co_task(int) wait, int64_t deadline); /* from cancellation
 /* The same, of a task that co__fiber_wait has returned. It is freed. */
 int co__collect(co_handle task);
 
-/* A shorter write that has room never gives way: signal handlers make those, and so does logging
- * under a lock that we do not know of. */
+/* A shorter write that has room never gives way: it may be logging, under a lock that we do not
+ * know of. */
 enum { CO__BULK_BYTES = 4096 };
 
 /* Has the job had its share of the thread? Then its call should give way. */
@@ -150,6 +154,9 @@ static inline bool co__had_its_share(void) { return (co__thread.budget -= CO__CO
  * must not leak or dangle if the fiber is destroyed as it waits. */
 void *co__job_memory(const co_fiber_key *key, size_t size);
 void co__job_memory_free(const co_fiber_key *key);
+
+/* The same for one call. Another that a handler jumped out of may have left some, of any size. */
+void *co__call_memory(const co_fiber_key *key, size_t size);
 
 /* Likewise, has co__job_memory_free close a descriptor; the key's `destroy` must be co__close_held.
  * Gives `fd`, or -1 if that is negative, or has been closed for lack of memory. */

@@ -34,7 +34,7 @@ void co_hooks_off(void)
 
 void co_hooks_on(void)
 {
-    if (co__thread.fiber_job && !co__thread.fiber_job->hooks_off--)
+    if (co__thread.fiber_job && !(co__thread.fiber_job->hooks_off-- & CO__TURNED_OFF))
         co__fatal("co_hooks_on without co_hooks_off");
 }
 

@@ -44,7 +44,7 @@ static int wait_for_any(const struct query *query, int64_t deadline)
     int only = query->count == 1 ? query->fds->fd : -1;
     if (signals < 0 && only >= 0) {
         wait = co_as_task(co_ready(only, query->fds->events));
-    } else if ((all = co__job_memory(&waited_for, (query->count + 1) * sizeof *all))) {
+    } else if ((all = co__call_memory(&waited_for, (query->count + 1) * sizeof *all))) {
         for (size_t i = 0; i < query->count; i++)
             all[i] = query->fds[i];
         all[query->count] = (struct pollfd){signals, POLLIN, 0};
@@ -242,7 +242,7 @@ static int wait_select(int end, fd_set *in, fd_set *out, fd_set *urgent, int64_t
     size_t wanted = 0;
     for (int fd = 0; fd < self.end; fd++)
         wanted += events_in(&self, fd) != 0;
-    self.query.fds = co__job_memory(&selected, (wanted + 1) * sizeof *self.query.fds);
+    self.query.fds = co__call_memory(&selected, (wanted + 1) * sizeof *self.query.fds);
     if (!self.query.fds)
         return -ENOMEM;
     for (int fd = 0; fd < self.end; fd++)

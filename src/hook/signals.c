@@ -5,7 +5,10 @@
  * signal since it began, so none is missed however it falls.
  *
  * Any of a thread's fibers may be the one that tests the handler's flag, and all have the same
- * pthread_self. So a signal is for all of them, unless we can tell whose it is. */
+ * pthread_self. So a signal is for all of them, unless we can tell whose it is.
+ *
+ * Hooks are off in a handler. It may have interrupted malloc or the runtime, so it must not suspend
+ * the fiber that it finds itself on. */
 #include "hook/hook.h"
 #include "interpose/handlers.h"
 #include "io/stream.h"
@@ -26,6 +29,9 @@ static CO__THREAD_LOCAL volatile struct {
  * the last of this thread's to set one, until it ends. */
 static const struct co__fiber_job *alarm_setter;
 static CO__THREAD_LOCAL const struct co__fiber_job *volatile own_alarm_setter;
+
+/* The signal whose handler began last on this thread. */
+static CO__THREAD_LOCAL volatile int last_handled;
 
 bool co__may_interrupt(int number)
 {
@@ -61,6 +67,9 @@ static const struct co__fiber_job *addressee(int number)
 void co__before_handler(int number)
 {
     co__handlers_running++;
+    last_handled = number;
+    if (co__thread.fiber_job)
+        co__thread.fiber_job->hooks_off += CO__IN_HANDLER;
     if (!co__thread.serial || !co__may_interrupt(number) || co__signal_is_streamed(number))
         return;
     int errno_before = errno;
@@ -73,7 +82,22 @@ void co__before_handler(int number)
     errno = errno_before;
 }
 
-void co__after_handler(void) { co__handlers_running -= co__handlers_running > 0; }
+void co__after_handler(void)
+{
+    struct co__fiber_job *job = co__thread.fiber_job;
+    if (job && job->hooks_off >= CO__IN_HANDLER)
+        job->hooks_off -= CO__IN_HANDLER;
+    co__handlers_running -= co__handlers_running > 0;
+}
+
+/* From a handler, we take it to leave that, and any hook that the signal interrupted. */
+void co__before_jump(bool restores_mask)
+{
+    (void)restores_mask;
+    if (co__handlers_running && co__thread.fiber_job)
+        co__thread.fiber_job->hooks_off &= CO__TURNED_OFF;
+    co__handlers_running = 0;
+}
 
 void co__after_installing(void) {}
 
@@ -114,9 +138,12 @@ static void forget_setter(struct co__fiber_job *job)
         own_alarm_setter = NULL;
 }
 
-/* Handlers set alarms too, so this must not allocate. */
+/* Handlers set alarms too, so this must not allocate. The alarm's own does so for the same fiber.
+ */
 static void note_alarm(bool is_set)
 {
+    if (is_set && co__handlers_running && last_handled == SIGALRM)
+        return;
     struct co__fiber_job *job = is_set && co__hooked() ? co__thread.fiber_job : NULL;
     if (job)
         job->on_end = forget_setter;

@@ -182,8 +182,16 @@ static int give_way_midway(int fd)
     return result == -ECANCELED ? 0 : result;
 }
 
+/* It may have been closed as we waited. A dup would hold it, but closing that drops its locks. */
+static bool is_still(int fd, const struct stat *file)
+{
+    struct stat now;
+    return fstat(fd, &now) == 0 && now.st_ino == file->st_ino && now.st_dev == file->st_dev;
+}
+
 /* sendfile has no flag that stops it blocking, so we copy through memory. */
-static ssize_t copy_file(int to, int from, off_t offset, size_t size, char *buffer)
+static ssize_t copy_file(int to, int from, const struct stat *source, off_t offset, size_t size,
+                         char *buffer)
 {
     size_t total = 0;
     while (total < size) {
@@ -194,7 +202,7 @@ static ssize_t copy_file(int to, int from, off_t offset, size_t size, char *buff
             return total ? (ssize_t)total : sent;
         total += (size_t)sent;
         co__call_has_progress();
-        if (sent < got || (total < size && give_way_midway(to) < 0))
+        if (sent < got || (total < size && (give_way_midway(to) < 0 || !is_still(from, source))))
             break;
     }
     return (ssize_t)total;
@@ -207,15 +215,15 @@ static ssize_t send_file(int to, int from, off_t *offset, size_t size)
         !(S_ISSOCK(target.st_mode) || S_ISFIFO(target.st_mode)) || !co__is_blocking(to))
         return co__result_of(sendfile(to, from, offset, size));
     static const co_fiber_key key = {free};
-    char *buffer = co__job_memory(&key, (size < FILE_CHUNK ? size : FILE_CHUNK) + 1);
+    char *buffer = co__call_memory(&key, (size < FILE_CHUNK ? size : FILE_CHUNK) + 1);
     if (!buffer)
         return -ENOMEM;
     off_t start = offset ? *offset : lseek(from, 0, SEEK_CUR);
-    ssize_t sent = copy_file(to, from, start, size, buffer);
+    ssize_t sent = copy_file(to, from, &source, start, size, buffer);
     co__job_memory_free(&key);
     if (sent > 0 && offset)
         *offset += sent;
-    else if (sent > 0)
+    else if (sent > 0 && is_still(from, &source))
         lseek(from, start + sent, SEEK_SET);
     return sent;
 }

@@ -70,6 +70,12 @@ void co__job_memory_free(const co_fiber_key *key)
     }
 }
 
+void *co__call_memory(const co_fiber_key *key, size_t size)
+{
+    co__job_memory_free(key);
+    return co__job_memory(key, size);
+}
+
 void co__close_held(void *held)
 {
     close(*(int *)held);
@@ -78,7 +84,7 @@ void co__close_held(void *held)
 
 int co__job_hold(const co_fiber_key *key, int fd)
 {
-    int *held = fd < 0 ? NULL : co__job_memory(key, sizeof *held);
+    int *held = fd < 0 ? NULL : co__call_memory(key, sizeof *held);
     if (held)
         return *held = fd;
     if (fd >= 0)

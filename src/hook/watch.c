@@ -97,7 +97,7 @@ static void wake_interrupted(struct co__call *alert)
 {
     if (co__holder(alert, co_loop, alert)->is_service)
         co__queue_wake(&away_from_loops, true);
-    co__handlers_running = 0; /* one may have left by longjmp */
+    co__handlers_running = 0; /* one may have left by setcontext or an exception */
     bool must_look = __atomic_exchange_n(&handler_has_closed, false, __ATOMIC_RELAXED);
     for (size_t i = 0; i <= BUCKETS; i++)
         for (struct co__watcher *at = watchers[i], *next; at; at = next) {
@@ -117,11 +117,17 @@ void co__watchers_alert(void)
     errno = errno_before;
 }
 
-static void forget_service_loop(void) { service_loop = NULL; }
+/* Only the fiber that forked goes on in the child. */
+static void after_fork_in_child(void)
+{
+    service_loop = NULL;
+    if (co__thread.fiber_job && co__thread.fiber_job->watcher)
+        co__thread.fiber_job->watcher->process = getpid();
+}
 
 __attribute__((constructor)) static void watch_forks(void)
 {
-    pthread_atfork(NULL, NULL, forget_service_loop);
+    pthread_atfork(NULL, NULL, after_fork_in_child);
 }
 
 static int refuse(co_task(int) wait, int error)

@@ -2,7 +2,7 @@
  * always shown its own handler, never the wrapper. */
 #include "interpose/handlers.h"
 #include "interpose/next.h"
-#include <stdbool.h>
+#include <setjmp.h>
 
 typedef void (*handler)(int, siginfo_t *, void *);
 
@@ -104,3 +104,19 @@ WRAPS_HANDLER(ssignal)
 WRAPS_HANDLER(sysv_signal)
 WRAPS_HANDLER(__sysv_signal)
 WRAPS_HANDLER(sigset)
+
+#define TELLS_OF_JUMP(name)                                                                        \
+    CO__DEFINE_NEXT(name)                                                                          \
+    CO__EXPORT void name(sigjmp_buf target, int value)                                             \
+    {                                                                                              \
+        co__before_jump(target->__mask_was_saved);                                                 \
+        next_##name()(target, value);                                                              \
+        __builtin_unreachable();                                                                   \
+    }
+
+void __longjmp_chk(sigjmp_buf target, int value);
+
+TELLS_OF_JUMP(siglongjmp)
+TELLS_OF_JUMP(longjmp)
+TELLS_OF_JUMP(_longjmp)
+TELLS_OF_JUMP(__longjmp_chk)

@@ -23,7 +23,7 @@ struct co__fiber_job {
     uintptr_t plain_on;    /* the fiber's, which has it only while it runs */
     uint64_t float_control;
     int *thread_errno, own_errno;
-    unsigned hooks_off; /* co_hooks_off calls in force, and one more inside a hook */
+    unsigned hooks_off; /* co_hooks_off calls in force; src/hook/hook.h has its high bits */
     struct co__hooked_call call;
     /* The hooks' own, null at first. */
     struct co__watcher *watcher;

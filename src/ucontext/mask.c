@@ -3,7 +3,6 @@
 #include "interpose/handlers.h"
 #include "interpose/next.h"
 #include <pthread.h>
-#include <setjmp.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -23,6 +22,12 @@ void co__before_handler(int number)
 
 void co__after_handler(void) { co__mask_forget(); }
 void co__after_installing(void) { co__mask_forget(); }
+
+void co__before_jump(bool restores_mask)
+{
+    if (restores_mask)
+        co__mask_forget();
+}
 
 CO__DEFINE_NEXT(syscall)
 
@@ -61,23 +66,6 @@ FORGETS_AFTER(sigsetmask, (int mask), (mask))
 FORGETS_AFTER(sighold, (int number), (number))
 FORGETS_AFTER(sigrelse, (int number), (number))
 /* clang-format on */
-
-#define FORGETS_BEFORE(name)                                                                       \
-    CO__DEFINE_NEXT(name)                                                                          \
-    CO__EXPORT void name(sigjmp_buf target, int value)                                             \
-    {                                                                                              \
-        if (target->__mask_was_saved)                                                              \
-            co__mask_forget();                                                                     \
-        next_##name()(target, value);                                                              \
-        __builtin_unreachable();                                                                   \
-    }
-
-void __longjmp_chk(sigjmp_buf target, int value);
-
-FORGETS_BEFORE(siglongjmp)
-FORGETS_BEFORE(longjmp)
-FORGETS_BEFORE(_longjmp)
-FORGETS_BEFORE(__longjmp_chk)
 
 CO__EXPORT long syscall(long number, ...)
 {

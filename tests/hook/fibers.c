@@ -8,8 +8,10 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/sendfile.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -337,6 +339,38 @@ CO_PLAIN_TEST(nor_does_epoll_wait_take_the_events_of_the_next_set)
     epoll_ctl(set, EPOLL_CTL_ADD, ready, &event);
     CO_CHECK_EQ(co_wait(waiter), -EBADF);
     CO_CHECK_EQ(epoll_wait(set, &event, 1, 0), 1);
+}
+
+static int file_of(char byte)
+{
+    int fd = fileno(tmpfile());
+    memset(buffer, byte, sizeof buffer);
+    CO_CHECK(write(fd, buffer, sizeof buffer) == sizeof buffer && lseek(fd, 0, SEEK_SET) == 0);
+    return fd;
+}
+
+static void *send_file(void *file)
+{
+    void *sent = failure(sendfile(ends[0], (int)(intptr_t)file, NULL, sizeof buffer));
+    close(ends[0]);
+    return sent;
+}
+
+CO_PLAIN_TEST(nor_does_sendfile_send_the_next_file)
+{
+    open_ends();
+    int file = file_of('x');
+    co_job(void *) sender = start(send_file, file);
+    co_wait(co_ms(1));
+    CO_CHECK_EQ(dup2(file_of('z'), file), file);
+    intptr_t total = 0;
+    for (ssize_t got = 1; got > 0; total += got) {
+        co_wait(co_ready(ends[1], POLLIN));
+        got = read(ends[1], buffer, sizeof buffer);
+        CO_CHECK(got >= 0 && !memchr(buffer, 'z', (size_t)got));
+    }
+    CO_CHECK_EQ(co_wait(sender), total);
+    CO_CHECK_EQ(lseek(file, 0, SEEK_CUR), 0);
 }
 
 static int turns;

@@ -1,12 +1,15 @@
 /* Which of a thread's many fibers a signal interrupts. The table has the rules for each call. */
 #include "test.h"
 #include <cawait.h>
+#include <cawait/hook.h>
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { FIBERS = 20 };
@@ -98,6 +101,29 @@ CO_PLAIN_TEST(an_alarm_whose_setter_has_ended_or_is_joining_interrupts_all)
     alarm(0);
 }
 
+static void set_alarm_again(int number)
+{
+    if (++caught == 1 && number == SIGALRM)
+        ualarm(5000, 5000);
+}
+
+static void *read_under_two_alarms(void *unused)
+{
+    ualarm(5000, 0);
+    while (caught < 3)
+        CO_CHECK_EQ(read_byte(unused), -EINTR);
+    alarm(0);
+    return unused;
+}
+
+CO_PLAIN_TEST(an_alarm_that_its_handler_sets_again_is_for_the_same_fiber)
+{
+    handle(SIGALRM, set_alarm_again, 0);
+    co_job(void *) bystander = start(poll_for_byte);
+    co_wait(start(read_under_two_alarms));
+    check_undisturbed(bystander);
+}
+
 static void *write_to_nobody(void *unused)
 {
     int broken[2];
@@ -153,6 +179,100 @@ CO_PLAIN_TEST(a_handler_may_close_what_a_fiber_waits_for)
         raise(SIGTERM);
         CO_CHECK_EQ(co_wait(reader), restarts ? -EBADF : -EINTR);
     }
+}
+
+static void *note_turn(void *unused)
+{
+    caught += 100;
+    return unused;
+}
+
+/* The code that it interrupts could be inside malloc. */
+static void sleep_in_handler(int number)
+{
+    if (number == SIGUSR1)
+        raise(SIGUSR2);
+    poll(NULL, 0, 1);
+    caught++;
+}
+
+static void *raise_signal(void *unused)
+{
+    co_detach(co_spawn_fiber(note_turn, NULL, 0));
+    raise(SIGUSR1);
+    CO_CHECK_EQ(caught, 2);
+    CO_CHECK(co_hooks_active());
+    return unused;
+}
+
+CO_PLAIN_TEST(a_handler_never_suspends_the_fiber_that_it_interrupts)
+{
+    handle(SIGUSR1, sleep_in_handler, 0);
+    handle(SIGUSR2, sleep_in_handler, 0);
+    co_wait(start(raise_signal));
+}
+
+static sigjmp_buf escape;
+
+static void jump_out(int number) { siglongjmp(escape, number); }
+
+static void *escape_from_handlers(void *unused)
+{
+    if (!sigsetjmp(escape, true))
+        raise(SIGPIPE);
+    CO_CHECK(co_hooks_active());
+    if (!sigsetjmp(escape, true))
+        write_to_nobody(NULL);
+    CO_CHECK(co_hooks_active());
+
+    sigset_t none;
+    sigemptyset(&none);
+    mask(SIG_BLOCK, SIGPIPE);
+    raise(SIGPIPE);
+    if (!sigsetjmp(escape, true))
+        pselect(0, NULL, NULL, NULL, NULL, &none);
+    CO_CHECK(co_hooks_active());
+    /* The abandoned call's memory would be too small for this one. */
+    fd_set out;
+    FD_ZERO(&out);
+    for (int i = 0; i < FIBERS; i++) {
+        int copy = dup(ends[0]);
+        FD_SET(copy, &out);
+    }
+    CO_CHECK_EQ(select(FD_SETSIZE, NULL, &out, NULL, NULL), FIBERS);
+
+    co_hooks_off();
+    mask(SIG_UNBLOCK, SIGPIPE);
+    if (!sigsetjmp(escape, true))
+        raise(SIGPIPE);
+    CO_CHECK(!co_hooks_active());
+    co_hooks_on();
+    return unused;
+}
+
+CO_PLAIN_TEST(a_jump_out_of_a_handler_leaves_the_hooks_as_the_fiber_had_them)
+{
+    handle(SIGPIPE, jump_out, 0);
+    co_wait(start(escape_from_handlers));
+}
+
+static void *fork_and_be_interrupted(void *unused)
+{
+    usleep(1);
+    pid_t child = fork();
+    if (child == 0) {
+        co_hooks_on();
+        _exit(read_under_alarm(unused) != (void *)-EINTR);
+    }
+    int status = -1;
+    CO_CHECK(waitpid(child, &status, 0) == child && status == 0);
+    return unused;
+}
+
+CO_PLAIN_TEST(a_forked_child_that_turns_the_hooks_on_is_interrupted_too)
+{
+    handle(SIGALRM, count, 0);
+    co_wait(start(fork_and_be_interrupted));
 }
 
 enum { ROUNDS = 200 };
