@@ -49,10 +49,10 @@ struct co_fiber;
 #define co__handle_of(x)                                                                           \
     __extension__({                                                                                \
         __auto_type co__coroutine = (x);                                                           \
-        typedef __typeof__(co__as_typed(co__coroutine)) co__kind;                                  \
-        co__require(co__is_kind((co__kind)0, co_task_tag) ||                                       \
-                        co__is_kind((co__kind)0, co_generator_tag) ||                              \
-                        co__is_kind((co__kind)0, co_stream_tag),                                   \
+        typedef __typeof__(co__as_typed(co__coroutine)) co__typed_as;                              \
+        co__require(co__is_kind((co__typed_as)0, co_task_tag) ||                                   \
+                        co__is_kind((co__typed_as)0, co_generator_tag) ||                          \
+                        co__is_kind((co__typed_as)0, co_stream_tag),                               \
                     "expected a handle, task, generator, stream or fiber");                        \
         (co_handle)(void *) co__coroutine;                                                         \
     })

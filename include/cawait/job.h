@@ -227,9 +227,6 @@ CO_API bool co_move_wait_await_suspend(co_move_wait *wait, co_handle handle);
 CO_API void co_move_wait_await_abandon(co_move_wait *wait);
 CO__INLINE int co_move_wait_await_resume(co_move_wait *wait) { return wait->result; }
 
-/* Keeps the running job on this thread from now on, as a fiber needs. */
-CO_API void co__pin_to_thread(void);
-
 /* The await of a job. Cancelling it cancels the job, and still waits. Abandoning it ends the job.
  */
 typedef struct co_job_wait {

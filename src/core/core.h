@@ -19,6 +19,17 @@ static inline co_handle co__innermost(co_handle frame)
     return frame;
 }
 
+/* Most values are ints or pointers, for which a call to memcpy would be most of the cost. */
+static inline void co__copy_value(void *to, const void *from, size_t size)
+{
+    if (size == sizeof(uint64_t))
+        __builtin_memcpy(to, from, sizeof(uint64_t));
+    else if (size == sizeof(uint32_t))
+        __builtin_memcpy(to, from, sizeof(uint32_t));
+    else if (size)
+        __builtin_memcpy(to, from, size);
+}
+
 /* A program under AddressSanitizer may link a library built without it. This has the sanitizer
  * check a handle that the user gave us. */
 #ifdef __linux__

@@ -15,10 +15,6 @@
  *
  * tests/models/guard.pml checks the protocol. */
 #include "loop/threads.h"
-#include <sched.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
 
 #ifdef __GLIBC__
 #include <sys/single_threaded.h>
@@ -35,7 +31,7 @@ enum { EARNING = 1, REVOKED = 2, BORROWING = 3, TAGS = 3 };
  * `locked` may change UNSHARED or RECALLED. */
 enum { UNSHARED, SHARED, RECALLING, RECALLED };
 
-enum { FIRST_STREAK = 1024, MOST_DOUBLINGS = 12, SPIN_ROUNDS = 8, YIELD_ROUNDS = 64 };
+enum { FIRST_STREAK = 1024, MOST_DOUBLINGS = 12, SPIN_ROUNDS = 8 };
 
 /* A recall costs as much as a revocation, so after one this many loans are refused. */
 enum { ENOUGH_CREDIT = 8192 };
@@ -65,19 +61,14 @@ __attribute__((constructor)) static void register_for_membarrier(void)
     may_bias = !MUST_ANNOTATE && co__register_fences();
 }
 
-/* Looking less and less often lets the holder keep the cache line for a run of entries. A holder
- * that was preempted needs our core, and one of lower priority gets it only if we sleep. The sleep
- * is a raw system call so that no hook can turn it into a suspension. */
+/* Looking less and less often lets the holder keep the cache line for a run of entries. */
 static void back_off(unsigned round)
 {
-    if (round < SPIN_ROUNDS) {
+    if (round >= SPIN_ROUNDS)
+        co__give_up_core(round - SPIN_ROUNDS);
+    else
         for (unsigned spins = 1U << round; spins; spins--)
             co__relax();
-    } else if (round < YIELD_ROUNDS) {
-        sched_yield();
-    } else {
-        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 50000}, NULL);
-    }
 }
 
 static uintptr_t thread_of(const co_guard *guard)

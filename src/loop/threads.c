@@ -14,7 +14,7 @@ enum { WAIT_PRIVATE = 128, WAKE_PRIVATE = 129 };
 /* From <linux/membarrier.h>, which musl's headers lack. */
 enum { PRIVATE_EXPEDITED = 1 << 3, REGISTER_PRIVATE_EXPEDITED = 1 << 4 };
 
-enum { STRIPE_BITS = 11, SPIN_ROUNDS = 64, YIELD_ROUNDS = 128, NAP = 100000 };
+enum { STRIPE_BITS = 11, SPIN_ROUNDS = 64, YIELD_ROUNDS = 64, NAP = 100000 };
 
 int64_t co__real_now(void)
 {
@@ -44,14 +44,22 @@ void co__fence_all_threads(void)
         co__fatal("membarrier was forbidden after the program started");
 }
 
+/* A thread that was preempted needs our core, and one of lower priority gets it only if we sleep.
+ */
+void co__give_up_core(unsigned round)
+{
+    if (round < YIELD_ROUNDS)
+        sched_yield();
+    else
+        co__futex_wait(&(int){0}, 0, NAP);
+}
+
 void co__back_off(unsigned round)
 {
     if (round < SPIN_ROUNDS)
         co__relax();
-    else if (round < YIELD_ROUNDS)
-        sched_yield();
     else
-        co__futex_wait(&(int){0}, 0, NAP);
+        co__give_up_core(round - SPIN_ROUNDS);
 }
 
 int co__thread_start(pthread_t *thread, void *(*function)(void *), void *argument)

@@ -19,6 +19,8 @@ void co__fence_all_threads(void);
 
 /* For a thread that looks again and again for what another is about to do. */
 void co__back_off(unsigned round);
+/* The same with no spinning. No hook can turn its sleep into a suspension. */
+void co__give_up_core(unsigned round);
 
 static inline void co__relax(void)
 {

@@ -7,6 +7,7 @@
 #include "fiber/floats.h"
 #include "fiber/transfer.h"
 #include "loop/dispatch.h"
+#include "sched/pool.h"
 #include <cawait/lowered.h>
 #include <errno.h>
 

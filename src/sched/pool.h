@@ -86,4 +86,7 @@ CO__INLINE bool co__worker_retract(struct co__worker *worker, co_handle task)
     return co__worker_retract_deep(worker, task);
 }
 
+/* Keeps the running job on this thread from now on, as a fiber needs. */
+void co__pin_to_thread(void);
+
 #endif

@@ -5,6 +5,7 @@
 #ifndef CO_SCHED_WRAPPER_H
 #define CO_SCHED_WRAPPER_H
 
+#include "core/core.h"
 #include "loop/links.h"
 #include <cawait/lowered.h>
 
@@ -66,17 +67,6 @@ static inline void co__wrapper_release(co_handle frame)
         co__wrapper_free(wrapper, CO__GRAIN);
     else
         co__wrapper_free(wrapper, wrapper->align);
-}
-
-/* Most values are ints or pointers, for which a call to memcpy would be most of the cost. */
-static inline void co__copy_value(void *to, const void *from, size_t size)
-{
-    if (size == sizeof(uint32_t))
-        __builtin_memcpy(to, from, sizeof(uint32_t));
-    else if (size == sizeof(uint64_t))
-        __builtin_memcpy(to, from, sizeof(uint64_t));
-    else if (size)
-        __builtin_memcpy(to, from, size);
 }
 
 /* Finishes `frame` with a finished task's error, or else copies its value. Frees the task. */

@@ -64,12 +64,12 @@ static bool find_slot(struct co__chan *chan)
 
 static void push(struct co__chan *chan, const struct co__parcel *parcel)
 {
-    co__copy_item(co__chan_advance(chan, &chan->tail, slot_size(chan)), parcel, slot_size(chan));
+    co__copy_value(co__chan_advance(chan, &chan->tail, slot_size(chan)), parcel, slot_size(chan));
 }
 
 static void pop(struct co__chan *chan, struct co__parcel *parcel)
 {
-    co__copy_item(parcel, co__chan_advance(chan, &chan->head, slot_size(chan)), slot_size(chan));
+    co__copy_value(parcel, co__chan_advance(chan, &chan->head, slot_size(chan)), slot_size(chan));
 }
 
 static inline bool hand_over(struct co__chan *chan, const struct co__parcel *parcel,
@@ -77,7 +77,7 @@ static inline bool hand_over(struct co__chan *chan, const struct co__parcel *par
 {
     co_sync_wait *receiver = co__finish_next(&chan->receivers, 0, woken);
     if (receiver) {
-        co__copy_item(&receiver->parcel, parcel, slot_size(chan));
+        co__copy_value(&receiver->parcel, parcel, slot_size(chan));
         receiver->is_full = true;
     }
     return receiver != NULL;
@@ -118,7 +118,7 @@ static inline int take(struct co__chan *chan, struct co__parcel *parcel, struct 
         return 0;
     }
     if ((offered = relieve_sender(chan, woken))) {
-        co__copy_item(parcel, offered, slot_size(chan));
+        co__copy_value(parcel, offered, slot_size(chan));
         return 0;
     }
     /* The memory of a burst goes back once the receivers have caught up. */

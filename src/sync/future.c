@@ -14,7 +14,7 @@ struct co__future {
 static void copy_out(const struct co__future *future, const co_sync_wait *wait)
 {
     if (future->status == 0 && wait->item)
-        co__copy_item(wait->item, future->value, future->size);
+        co__copy_value(wait->item, future->value, future->size);
 }
 
 static int attempt(co_sync_wait *wait, struct co__woken *woken)
@@ -39,7 +39,7 @@ static int settle(struct co__future *future, int status, const void *value)
     if (is_first) {
         future->status = status;
         if (value)
-            co__copy_item(future->value, value, future->size);
+            co__copy_value(future->value, value, future->size);
         for (co_sync_wait *wait; (wait = co__finish_next(&future->waiters, status, &woken));)
             copy_out(future, wait);
     }

@@ -6,6 +6,7 @@
 #ifndef CO_SYNC_QUEUE_H
 #define CO_SYNC_QUEUE_H
 
+#include "core/core.h"
 #include "loop/late.h"
 #include <cawait/waiter.h>
 #include <string.h>
@@ -30,16 +31,6 @@ struct co__wait_kind {
 
 /* For the mutex that a condition's wait must hold again, even if it is cancelled. */
 extern const struct co__wait_kind co__relock_kind;
-
-static inline void co__copy_item(void *to, const void *from, size_t size)
-{
-    if (size == sizeof(uint64_t))
-        memcpy(to, from, sizeof(uint64_t));
-    else if (size == sizeof(uint32_t))
-        memcpy(to, from, sizeof(uint32_t));
-    else
-        memcpy(to, from, size);
-}
 
 static inline co_sync_wait **co__queue_of(const co_sync_wait *wait)
 {

@@ -5,7 +5,6 @@
  * user's macros made, since compilers would have held many warnings back for that. */
 #include "translate/code.h"
 #include "translate/source.h"
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,16 +70,14 @@ static void move_to(Emitter *out, const Token *place, uint32_t column, bool is_s
         write_bytes(out, " ", 1);
 }
 
-static bool is_word_byte(char c)
-{
-    return isalnum((unsigned char)c) || c == '_' || c == '$' || c == '\\' || c & 0x80;
-}
+/* A backslash starts a universal character name. */
+static bool is_in_word(char c) { return is_word_byte(c) || c == '\\'; }
 
 static bool would_paste(char last, char next)
 {
-    if (is_word_byte(last))
-        return is_word_byte(next) || next == '"' || next == '\'';
-    return !strchr(" \n(){}[];,", last) && !is_word_byte(next) && !strchr(" (){}[];,", next);
+    if (is_in_word(last))
+        return is_in_word(next) || next == '"' || next == '\'';
+    return !strchr(" \n(){}[];,", last) && !is_in_word(next) && !strchr(" (){}[];,", next);
 }
 
 static void write_apart(Emitter *out, const char *text, size_t size, bool wants_space)

@@ -176,12 +176,6 @@ static void add_keywords(void)
 
 static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-static inline bool is_word_byte(char c)
-{
-    return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || is_digit(c) || c == '$' ||
-           (unsigned char)c >= 0x80;
-}
-
 static inline bool is_universal_name(const char *at)
 {
     return *at == '\\' && (at[1] | 0x20) == 'u';

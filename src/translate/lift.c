@@ -25,6 +25,8 @@ static struct {
     bool has_tags, mentions_function;
 } state;
 
+static void lift_tag(Tag *tag);
+
 static bool is_defined_in_header(const Tag *tag)
 {
     const Node *definition = tag->definition;
@@ -188,7 +190,7 @@ static Code *mention_of(Tag *tag)
     return said("%s %s", tag->keyword->name->text, name_of_tag(tag));
 }
 
-void lift_tag(Tag *tag)
+static void lift_tag(Tag *tag)
 {
     if (tag->lifted || !(tag->depth || is_defined_in_header(tag)))
         return;

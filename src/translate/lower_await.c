@@ -88,7 +88,7 @@ static void lower_direct_await(Node *node, Symbol *callee)
     Node *call = bare(node->a);
     const char *name = callee->name->text, *out = textf("co__call_%u", suspension->point);
     const char *result = value ? textf("%s.co__value", out) : NULL;
-    bool recurs = is_recursion(callee);
+    bool recurs = is_recursion(callee, call);
     note_direct_call(callee);
     put("(void)%n; struct %s__co_out %s = ", call->a, name, out);
     if (recurs) {

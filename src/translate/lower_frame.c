@@ -33,7 +33,7 @@ static void put_own_attributes(const char *names)
     }
 }
 
-Code *function_attributes(void)
+static Code *function_attributes(void)
 {
     Code *outer = divert(new_code());
     put_own_attributes(CODE_ATTRIBUTES);

@@ -13,9 +13,15 @@
  *     co__returned:  switch (<the parent's point>) { case 2: <free>; goto co__arrive_2; } */
 #include "translate/lowering.h"
 
-bool is_recursion(const Symbol *callee)
+/* With the wrong number of arguments, the compiler's message must not count ours. */
+bool is_recursion(const Symbol *callee, const Node *call)
 {
-    return callee == lowering.function->symbol && lowering.frameless && lowering.options->optimize;
+    const Node *argument = call->a->sibling;
+    const Symbol *parameter = callee->type->parameters;
+    for (; argument && parameter; parameter = parameter->next)
+        argument = argument->sibling;
+    return callee == lowering.function->symbol && lowering.frameless &&
+           lowering.options->optimize && !argument && !parameter;
 }
 
 /* Ours is the last argument, so that the compiler's messages number the user's rightly. */

@@ -211,7 +211,6 @@ const char *lift_symbol(Symbol *symbol);
 const char *lift_return_type(Node *declarator);
 const char *lift_literal_type(Node *literal);
 const char *lift_carried_type(Node *declarator);
-void lift_tag(Tag *tag);
 void lift_tags_defined_in(Node *node);
 /* Puts a local tag or enumerator, under whichever name it ends up with. */
 void put_tag(Node *node);
@@ -251,7 +250,6 @@ void put_frame_and_constructor(Code *members);
 void put_ramp(void);
 void put_header(void);
 void put_body_header(void);
-Code *function_attributes(void);
 
 /* lower_direct.c */
 bool can_call_directly(const Symbol *callee, const Node *call);
@@ -262,7 +260,7 @@ void put_frameless_entries(void);
 
 /* lower_recursion.c */
 /* Does a direct call of `callee` stay inside this step, when it can? */
-bool is_recursion(const Symbol *callee);
+bool is_recursion(const Symbol *callee, const Node *call);
 void put_recursive_call(Node *call);
 /* These go after the child is linked, and after its result is taken into `value`. */
 void put_descent(void);

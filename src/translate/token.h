@@ -167,4 +167,10 @@ const char *token_text(const Token *token);
 
 static inline bool is_our_keyword(const Token *token) { return token->kind >= T_CO_AWAIT; }
 
+static inline bool is_word_byte(char c)
+{
+    return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || (c >= '0' && c <= '9') ||
+           c == '$' || (unsigned char)c >= 0x80;
+}
+
 #endif

@@ -296,6 +296,11 @@ def check_colour():
     assert "\033[" not in compile_case(task("@number();"))[1]
 
 
+def check_argument_count():
+    status, said, _ = compile_case(task("co_await f(1, 2);"), "-O2", compiler="clang")
+    assert status == 1 and "too many arguments" in said and "have 2" in said, said
+
+
 def check_nesting_limit():
     for nested in ("(" * 10**6 + "1" + ")" * 10**6, "+".join("n" * 10**5), "!" * 10**6 + "n"):
         status, said, _ = compile_case(task(f"n = {nested};"))
@@ -317,5 +322,6 @@ checks = {**cases_of(ERRORS, check_error), **cases_of(WARNINGS, check_warning)}
 for each in ("gcc", "clang"):
     checks |= cases_of(ORDINARY, check_ordinary, each)
     checks |= {f"quiet {each}: {case}": (check_quiet, each, case) for case in QUIET}
-checks |= {check.__name__: (check,) for check in (check_colour, check_nesting_limit, check_keywords_need_the_translator)}
+for check in (check_colour, check_argument_count, check_nesting_limit, check_keywords_need_the_translator):
+    checks[check.__name__] = (check,)
 check_each(lambda item: item[0](*item[1:]), checks)

@@ -1,4 +1,4 @@
-/* hosted_pool.c: fills and spills a thread's lists of free frames.
+/* hosted_cache.c: fills and spills a thread's lists of free frames.
  *
  * Small frames come from slabs. Large ones come from the heap, and a few of each recent size are
  * kept. Under a memory checker nothing is pooled, so that it sees every frame on its own. */
