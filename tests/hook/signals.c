@@ -12,6 +12,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#if defined(__SANITIZE_THREAD__)
+#define THREAD_SANITIZED 1
+#elif defined(__has_feature)
+#define THREAD_SANITIZED __has_feature(thread_sanitizer)
+#else
+#define THREAD_SANITIZED 0
+#endif
+
 enum { FIBERS = 20 };
 
 static int ends[2];
@@ -109,7 +117,7 @@ static void set_alarm_again(int number)
 
 static void *read_under_two_alarms(void *unused)
 {
-    ualarm(5000, 0);
+    ualarm(5000, 5000);
     while (caught < 3)
         CO_CHECK_EQ(read_byte(unused), -EINTR);
     alarm(0);
@@ -256,6 +264,8 @@ CO_PLAIN_TEST(a_jump_out_of_a_handler_leaves_the_hooks_as_the_fiber_had_them)
     co_wait(start(escape_from_handlers));
 }
 
+/* In the child of a fork, ThreadSanitizer takes each switch between fibers for a race. */
+#if !THREAD_SANITIZED
 static void *fork_and_be_interrupted(void *unused)
 {
     usleep(1);
@@ -274,10 +284,11 @@ CO_PLAIN_TEST(a_forked_child_that_turns_the_hooks_on_is_interrupted_too)
     handle(SIGALRM, count, 0);
     co_wait(start(fork_and_be_interrupted));
 }
+#endif
 
 enum { ROUNDS = 200 };
 static pthread_t target;
-static _Atomic int round_begun;
+static _Atomic int round_begun, rounds_ended;
 
 /* It runs only once the fiber that spawned it has suspended in its call. */
 static void *announce(void *unused)
@@ -293,6 +304,7 @@ static void *be_interrupted(void *unused)
     for (int i = 0; i < ROUNDS; i++) {
         co_detach(co_spawn_fiber(announce, NULL, 0));
         CO_CHECK_EQ(i % 2 ? read_byte(NULL) : sleep_long(NULL), -EINTR);
+        rounds_ended++;
     }
     return unused;
 }
@@ -303,6 +315,9 @@ static void *signal_each_round(void *unused)
         while (round_begun == i)
             sched_yield();
         pthread_kill(target, SIGUSR1);
+        /* ThreadSanitizer puts a handler off, and does not know that the loop then sleeps. */
+        while (THREAD_SANITIZED && usleep(500) == 0 && rounds_ended <= i)
+            pthread_kill(target, SIGUSR1);
     }
     return unused;
 }
