@@ -226,8 +226,9 @@ bool co__job_has_finished(struct co__job *job)
 static bool set_joiner_from_afar(struct co__job *job, uintptr_t joiner)
 {
     struct co__held held = co__hold_cancel_lock();
+    bool is_left = co__has_exited(job->context.home); /* first: a thread may end it, then exit */
     bool is_running = !co__job_has_finished(job);
-    if (is_running && joiner != CO__DETACHED && co__has_exited(job->context.home))
+    if (is_running && is_left && joiner != CO__DETACHED)
         co__fatal_stranded();
     if (is_running) {
         __atomic_store_n(&job->context.up.joiner, joiner | CO__UNCONFIRMED, __ATOMIC_RELAXED);
