@@ -20,6 +20,7 @@ struct co__deque {
     co_executor *pool;
     co_executor *quick_for; /* the same, but null if it is fenced or has no slots yet */
     const unsigned *idle;   /* the pool's */
+    int joins_left;         /* before the owner looks whether other jobs are waiting for it */
     bool fenced;            /* there is no membarrier, so the owner fences for itself */
 
     long head __attribute__((__aligned__(64))); /* written under the guard */
@@ -69,7 +70,8 @@ CO__INLINE void co__push_quickly(struct co__deque *deque, co_handle frame)
 CO__INLINE bool co__retract_quickly(co_handle frame)
 {
     struct co__deque *deque = (struct co__deque *)co__thread.worker;
-    if (co__unlikely(!deque) || co__unlikely(!deque->quick_for))
+    if (co__unlikely(!deque) || co__unlikely(!deque->quick_for) ||
+        co__unlikely(--deque->joins_left < 0))
         return false;
     long tail = deque->tail - 1;
     if (co__unlikely(deque->slots[tail & deque->mask] != frame))

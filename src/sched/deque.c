@@ -12,6 +12,7 @@ void co__deque_init(struct co__deque *deque, co_executor *pool, const unsigned *
         .fenced = __tsan_acquire || !co__register_fences(),
         .pool = pool,
         .idle = idle,
+        .joins_left = CO__JOINS_PER_TURN,
     };
 }
 

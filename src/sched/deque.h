@@ -12,6 +12,9 @@
 
 enum { CO__MOST_STOLEN = 128, CO__RETRACT_DEPTH = 16 };
 
+/* Giving way suspends every level of a recursion, so a join seldom does. */
+enum { CO__JOINS_PER_TURN = 8192 };
+
 void co__deque_init(struct co__deque *deque, co_executor *pool, const unsigned *idle);
 void co__deque_free(struct co__deque *deque);
 

@@ -9,7 +9,7 @@ co_handle co__job_try_join(struct co__job *job)
     struct co__worker *worker = co__thread.worker;
     if (!job)
         co__fatal("awaited a null job; a job can be awaited only once");
-    if (worker && co__worker_retract(worker, job->task))
+    if (worker && !co__join_gives_way(worker) && co__worker_retract(worker, job->task))
         return co__job_call(job, CO__JOB, co__thread.context);
     return co__job_has_finished(job) ? job->task : NULL;
 }

@@ -73,6 +73,16 @@ CO__INLINE void co__worker_fork(struct co__worker *worker, co_handle task)
         co__pool_wake_one(pool);
 }
 
+/* Is any job queued for this worker, forks apart? Renews `joins_left`. */
+bool co__worker_has_rivals(struct co__worker *worker);
+
+/* Forks that are taken back run as plain calls, so a job that only forks and joins would keep its
+ * thread for ever. True if this join should suspend instead. */
+CO__INLINE bool co__join_gives_way(struct co__worker *worker)
+{
+    return co__unlikely(--worker->deque.joins_left < 0) && co__worker_has_rivals(worker);
+}
+
 bool co__worker_retract_deep(struct co__worker *worker, co_handle task);
 
 /* Takes back a fork that is still among the worker's newest. */

@@ -177,7 +177,7 @@ const struct co__context_type co__scoped_loop_job_type = {.frame.step = finish_o
  */
 CO__INLINE struct co__job *take_back(co_scope_state *scope, struct co__worker *worker)
 {
-    co_handle task = co__deque_pop(&worker->deque);
+    co_handle task = co__join_gives_way(worker) ? NULL : co__deque_pop(&worker->deque);
     if (!task)
         return NULL;
     struct co__context *context = task->context;

@@ -183,14 +183,26 @@ static co_handle steal(struct co__worker *worker, bool *left_one)
     return NULL;
 }
 
+static bool has_posted_work(const struct co__worker *worker)
+{
+    const co_pool *pool = worker->pool;
+    return count_of(&worker->pinned) || count_of(&pool->urgent) || count_of(&pool->incoming) ||
+           count_of(&pool->background);
+}
+
+bool co__worker_has_rivals(struct co__worker *worker)
+{
+    worker->deque.joins_left = CO__JOINS_PER_TURN;
+    return count_of(&worker->woken) || has_posted_work(worker);
+}
+
 bool co__worker_sees_work(const struct co__worker *worker)
 {
     const co_pool *pool = worker->pool;
     for (int i = 0; i < pool->size; i++)
         if (co__deque_size(&pool->workers[i].deque) > 0 || count_of(&pool->workers[i].woken))
             return true;
-    return count_of(&worker->pinned) || count_of(&pool->urgent) || count_of(&pool->incoming) ||
-           count_of(&pool->background);
+    return has_posted_work(worker);
 }
 
 /* While a worker searches, nobody wakes another. So when it stops, it passes the duty on. */

@@ -506,3 +506,45 @@ CO_PLAIN_TEST(a_fork_takes_nothing_over_from_one_that_ran_before_it)
     co_wait(co_spawn_on(pool, fork_after_others(co_executor_of(pool))));
     co_pool_free(pool);
 }
+
+enum joining { BY_AWAIT, BY_SCOPE, BY_ALL, JOININGS };
+
+static co_task(int) end_at_once(void) { co_return 0; }
+
+static co_task(void) fork_and_join_until(enum joining how, atomic_bool *stop)
+{
+    while (!*stop) {
+        if (how == BY_AWAIT) {
+            co_await co_spawn(end_at_once());
+        } else if (how == BY_ALL) {
+            co_await co_all(end_at_once(), end_at_once());
+        } else {
+            co_scope (scope) {
+                co_spawn_in(scope, end_at_once());
+            }
+        }
+    }
+}
+
+/* It is woken by the worker, then by the timers' thread, and then runs in the background. */
+static co_task(void) stop_after_waits(atomic_bool *stop)
+{
+    co_await co_pause();
+    co_await co_ms(1);
+    co_set_priority(CO_BACKGROUND);
+    co_await co_pause();
+    *stop = true;
+}
+
+CO_PLAIN_TEST(a_job_that_only_forks_and_joins_gives_way)
+{
+    co_pool *pool = co_pool_new(1);
+    for (enum joining how = BY_AWAIT; how < JOININGS; how++) {
+        atomic_bool stop = false;
+        co_job(void) busy = co_spawn_on(pool, fork_and_join_until(how, &stop));
+        co_wait(co_spawn_on(pool, stop_after_waits(&stop)));
+        co_wait(busy);
+        CO_CHECK(stop);
+    }
+    co_pool_free(pool);
+}
