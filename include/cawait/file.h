@@ -5,8 +5,7 @@
  * its call had not begun, and otherwise the call's result. Destroying the coroutine blocks until
  * the call returns.
  *
- * A write past RLIMIT_FSIZE gives -EFBIG, and no signal if the limit was set before the file's
- * first write. */
+ * A write past RLIMIT_FSIZE gives -EFBIG, and no signal. */
 #ifndef CAWAIT_FILE_H
 #define CAWAIT_FILE_H
 

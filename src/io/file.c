@@ -3,7 +3,7 @@
 #include "io/stream.h"
 #include <cawait/file.h>
 #include <fcntl.h>
-#include <sys/resource.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -18,16 +18,11 @@ int co__read_cached(int fd, void *buffer, size_t size, int64_t offset)
     return count > 0 ? (int)count : -EAGAIN;
 }
 
-/* A write past the process's limit on file size raises SIGXFSZ, which helpers block. */
-static int64_t ask_to_write(struct co__op *op, int (*function)(struct co__op *))
+/* A write past RLIMIT_FSIZE raises SIGXFSZ, and another thread or process can lower that limit at
+ * any time. So every write is muffled, and ends in this. */
+static int end_write(struct co__muffled before, ssize_t count)
 {
-    co_io *io = op->call->io;
-    struct rlimit limit;
-    if (!io->was_written)
-        io->has_size_limit =
-            getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
-    io->was_written = true;
-    return io->has_size_limit ? co__ask_helper(op, function) : co__ask_disk(op, function);
+    return co__answer(co__unmuffle(before, count, 0));
 }
 
 /* In these, op->span says what to move. */
@@ -41,13 +36,15 @@ static int read_span(struct co__op *op)
 static int write_span(struct co__op *op)
 {
     const struct co__span *span = &op->span;
-    return co__answer(write(op->call->io->fd, span->data, span->size));
+    struct co__muffled before = co__muffle(SIGXFSZ);
+    return end_write(before, write(op->call->io->fd, span->data, span->size));
 }
 
 static int writev_span(struct co__op *op)
 {
     const struct co__span *span = &op->span;
-    return co__answer(writev(op->call->io->fd, span->data, (int)span->size));
+    struct co__muffled before = co__muffle(SIGXFSZ);
+    return end_write(before, writev(op->call->io->fd, span->data, (int)span->size));
 }
 
 static int64_t read_file(struct co__op *op, void *buffer, size_t size)
@@ -60,13 +57,13 @@ static int64_t read_file(struct co__op *op, void *buffer, size_t size)
 static int64_t write_file(struct co__op *op, const void *data, size_t size)
 {
     op->span = (struct co__span){(void *)data, size};
-    return ask_to_write(op, write_span);
+    return co__ask_disk(op, write_span);
 }
 
 static int64_t writev_file(struct co__op *op, const struct iovec *pieces, size_t count)
 {
     op->span = (struct co__span){(void *)pieces, count};
-    return ask_to_write(op, writev_span);
+    return co__ask_disk(op, writev_span);
 }
 
 const struct co__kind co__file_kind = {
@@ -91,8 +88,9 @@ static int read_rest(struct co__op *op)
 static int write_rest(struct co__op *op)
 {
     struct co__span rest = rest_of(op);
-    return (int)co__written(
-        co__answer(pwrite(op->call->io->fd, rest.data, rest.size, offset_of(op))), rest.size);
+    struct co__muffled before = co__muffle(SIGXFSZ);
+    int count = end_write(before, pwrite(op->call->io->fd, rest.data, rest.size, offset_of(op)));
+    return (int)co__written(count, rest.size);
 }
 
 static int check_position(struct co__op *op)
@@ -118,7 +116,7 @@ static int64_t step_at(struct co__op *op, int answer, bool is_read)
     }
     if (op->progress == op->call->size)
         return (int64_t)op->progress;
-    return is_read ? co__ask_disk(op, read_rest) : ask_to_write(op, write_rest);
+    return co__ask_disk(op, is_read ? read_rest : write_rest);
 }
 
 static int64_t step_read_at(struct co__op *op, int answer) { return step_at(op, answer, true); }

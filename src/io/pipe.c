@@ -5,36 +5,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static sigset_t only_sigpipe(void)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGPIPE);
-    return set;
-}
-
-struct co__sigpipe co__sigpipe_block(void)
-{
-    sigset_t set = only_sigpipe(), before;
-    pthread_sigmask(SIG_BLOCK, &set, &before);
-    struct co__sigpipe state = {.was_blocked = sigismember(&before, SIGPIPE)};
-    state.was_pending = state.was_blocked && sigpending(&set) == 0 && sigismember(&set, SIGPIPE);
-    return state;
-}
-
-/* A call that stops part-way because the reader has gone raises the signal too. */
-ssize_t co__sigpipe_unblock(struct co__sigpipe before, ssize_t count, size_t wanted)
-{
-    int error = errno;
-    sigset_t set = only_sigpipe();
-    if ((count < 0 ? error == EPIPE : (size_t)count < wanted) && !before.was_pending)
-        sigtimedwait(&set, NULL, &(struct timespec){0});
-    if (!before.was_blocked)
-        pthread_sigmask(SIG_UNBLOCK, &set, NULL);
-    errno = error;
-    return count;
-}
-
 static int64_t read_pipe(struct co__op *op, void *buffer, size_t size)
 {
     return co__count_or_ask(op, read(op->call->io->fd, buffer, size), POLLIN);
@@ -51,10 +21,10 @@ static int64_t writev_pipe(struct co__op *op, const struct iovec *pieces, size_t
             return co__count_or_ask(op, written, POLLOUT);
         io->raises_sigpipe = true;
     }
-    struct co__sigpipe before = co__sigpipe_block();
+    struct co__muffled before = co__muffle(SIGPIPE);
     ssize_t written = writev(io->fd, pieces, (int)count);
     size_t wanted = count == 1 ? pieces->iov_len : SIZE_MAX;
-    return co__count_or_ask(op, co__sigpipe_unblock(before, written, wanted), POLLOUT);
+    return co__count_or_ask(op, co__unmuffle(before, written, wanted), POLLOUT);
 }
 
 static int64_t write_pipe(struct co__op *op, const void *data, size_t size)

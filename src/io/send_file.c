@@ -1,6 +1,7 @@
 /* send_file.c: co_send_file, by sendfile(2) where the destination allows, else through a buffer. */
 #include "io/stream.h"
 #include <cawait/file.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -25,9 +26,9 @@ static size_t next_size(const struct co__op *op, size_t most)
 static int send_some(struct co__op *op, size_t size)
 {
     off_t offset = offset_of(op);
-    struct co__sigpipe before = co__sigpipe_block();
+    struct co__muffled before = co__muffle(SIGPIPE);
     ssize_t count = sendfile(op->call->io->fd, source_of(op), &offset, size);
-    return co__answer(co__sigpipe_unblock(before, count, size));
+    return co__answer(co__unmuffle(before, count, size));
 }
 
 static int send_helped(struct co__op *op) { return send_some(op, next_size(op, HELPED_SIZE)); }

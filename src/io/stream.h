@@ -60,9 +60,7 @@ struct co_io {
     bool was_stopped : 1;    /* a wait has been withdrawn, perhaps before the kernel saw it */
     bool raises_sigpipe : 1; /* the kernel has refused to write without */
     bool has_lost_bytes : 1; /* there was no memory for a leftover, so reading must not go on */
-    bool was_written : 1;    /* a file, for which the next is known */
-    bool has_size_limit : 1;
-    bool is_exhausted : 1; /* the last accept ran out of descriptors or memory */
+    bool is_exhausted : 1;   /* the last accept ran out of descriptors or memory */
 };
 
 /* With no descriptor yet, so that running out of memory cannot lose one. Null without memory. */
@@ -202,13 +200,14 @@ static inline int64_t co__flush_step(struct co__op *op, int answer)
 CO_API size_t co__join_pieces(char *buffer, size_t capacity, const struct iovec *pieces,
                               size_t count);
 
-/* write(2), writev(2) and sendfile(2) have no MSG_NOSIGNAL. Between these two calls, SIGPIPE is
- * kept from this thread; the second passes `count` and errno on. */
-struct co__sigpipe {
+/* write(2), writev(2) and sendfile(2) have no MSG_NOSIGNAL. Between these two calls, SIGPIPE or
+ * SIGXFSZ is kept from this thread; the second passes `count` and errno on. */
+struct co__muffled {
+    int number;
     bool was_blocked, was_pending;
 };
-struct co__sigpipe co__sigpipe_block(void);
-ssize_t co__sigpipe_unblock(struct co__sigpipe before, ssize_t count, size_t wanted);
+struct co__muffled co__muffle(int number);
+ssize_t co__unmuffle(struct co__muffled before, ssize_t count, size_t wanted);
 
 /* Is the handler of this signal that of co_signals_open? Safe in a handler. */
 CO_API bool co__signal_is_streamed(int number);

@@ -52,10 +52,17 @@ CO_TEST(a_write_past_the_size_limit_is_an_error_and_no_signal)
     co_io *file = new_file(0);
     struct rlimit before;
     signal(SIGXFSZ, SIG_DFL);
+    CO_CHECK_EQ(co_await co_write(file, "x", 1), 1); /* the limit may come at any time */
     CO_CHECK_EQ(getrlimit(RLIMIT_FSIZE, &before), 0);
     CO_CHECK_EQ(setrlimit(RLIMIT_FSIZE, &(struct rlimit){MEBIBYTE, before.rlim_max}), 0);
     CO_CHECK_EQ(co_await co_write_at(file, "xy", 2, MEBIBYTE - 1), 1);
     CO_CHECK_EQ(co_await co_write_at(file, "x", 1, MEBIBYTE), -EFBIG);
+    CO_CHECK_EQ(lseek(co_io_fd(file), 0, SEEK_END), MEBIBYTE);
+    CO_CHECK_EQ(co_await co_write(file, "x", 1), -EFBIG);
+    struct iovec pieces[] = {{"x", 1}, {"y", 1}};
+    CO_CHECK_EQ(co_await co_writev(file, pieces, 2), -EFBIG);
+    sigset_t mask;
+    CO_CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && !sigismember(&mask, SIGXFSZ));
     CO_CHECK_EQ(setrlimit(RLIMIT_FSIZE, &before), 0);
     co_close(file);
 }
