@@ -111,7 +111,8 @@ int64_t co__ask_helper(struct co__op *op, int (*function)(struct co__op *))
     return co__ask_helper_or_discard(op, call_helped, op, NULL);
 }
 
-/* Is the running job all that this loop has, with no sign that another thread will send it more? */
+/* Is the running job all that this loop has, with no way for another thread to send it more? A
+ * watchdog would take the wait for the job's own time. */
 static bool is_alone(const co_loop *loop)
 {
     const struct co__context *job = co__thread.context;
@@ -119,14 +120,14 @@ static bool is_alone(const co_loop *loop)
         job && job->kind == CO__JOB && loop->executor.jobs == &job->member && !job->member.next;
     bool has_timers = loop->wheel.levels || loop->fresh.next != &loop->fresh;
     return is_only_job && !has_timers && !loop->poller->pending && !co__loop_has_ready(loop) &&
-           !loop->is_embedded && !loop->received &&
+           !loop->is_known && !loop->observe && !loop->received &&
            !__atomic_load_n(&loop->inbox, __ATOMIC_RELAXED);
 }
 
 /* An op that has parked counts as pending, so only co__io_suspend ever sees CO__BLOCKING. */
 int64_t co__ask_disk(struct co__op *op, int (*function)(struct co__op *))
 {
-    if (op->is_remote || !is_alone(co__thread.loop))
+    if (op->is_remote || op->reason || !is_alone(co__thread.loop))
         return co__ask_helper(op, function);
     op->asked = CO__BLOCKING;
     op->helped = function;

@@ -91,6 +91,12 @@ static inline struct co__context *co__context_current(void)
     return co__likely(context && context->kind != CO__ROOT) ? context : co__context_of_no_job();
 }
 
+/* co_current_executor, for a caller that shows the result to nobody. */
+static inline co_executor *co__current_executor(void)
+{
+    return co__context_current()->executor->spawns;
+}
+
 /* Null when out of memory. */
 struct co__extras *co__context_extras(struct co__context *context);
 

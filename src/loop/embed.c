@@ -5,7 +5,12 @@
 
 enum { MILLISECOND = 1000000 };
 
-co_loop *co_loop_current(void) { return co__loop_current(); }
+co_loop *co_loop_current(void)
+{
+    co_loop *loop = co__loop_current();
+    loop->is_known = true;
+    return loop;
+}
 
 int co_loop_fd(void)
 {
@@ -37,8 +42,7 @@ bool co_loop_step(void)
 {
     if (co__thread.dispatching)
         co__fatal("co_loop_step inside a job");
-    co_loop *loop = co__loop_current();
-    loop->is_embedded = true;
+    co_loop *loop = co_loop_current();
     co__loop_step(loop);
     return co_loop_timeout_ns() >= 0 || co_executor_has_jobs(&loop->executor) ||
            (loop->poller && loop->poller->pending);

@@ -35,7 +35,7 @@ struct co_loop {
     bool expects_mail;      /* another thread ended its last sleep */
     unsigned long received; /* frames that came through the inbox */
     bool is_service;
-    bool is_embedded;       /* another loop has stepped it */
+    bool is_known;          /* another loop steps it, or the program has its address */
     bool is_draining;       /* it runs only until no job is left */
     struct co__job *doomed; /* abandoned jobs that have yet to be destroyed */
     int dooming;            /* how deeply their destruction is nested */

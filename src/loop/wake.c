@@ -14,7 +14,14 @@ void co_executor_init(co_executor *executor, const co_executor_ops *ops)
     co__context_init(&executor->root, &co__plain_context.frame, CO__ROOT, executor);
 }
 
-co_executor *co_current_executor(void) { return co__context_current()->executor->spawns; }
+co_executor *co_current_executor(void)
+{
+    co_executor *executor = co__current_executor();
+    co_loop *loop = co__thread.loop;
+    if (loop && executor == &loop->executor)
+        loop->is_known = true;
+    return executor;
+}
 
 bool co_executor_has_jobs(co_executor *executor)
 {
@@ -51,7 +58,7 @@ static struct co__context *context_for(co_handle frame)
     struct co__context *context = frame->context;
     if (context && (context->kind != CO__ROOT || !co__has_exited(context->home)))
         return context;
-    return frame->context = &co_current_executor()->root;
+    return frame->context = &co__current_executor()->root;
 }
 
 /* co_destroy may be under way on another thread, waiting in await_abandon for this call to end. */

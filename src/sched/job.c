@@ -74,7 +74,7 @@ struct co__job *co__spawn_from_here(co_executor *executor, co_handle task)
     return spawn(executor, task, co_cancelled());
 }
 
-void *co__spawn_outlined(co_handle task) { return spawn(co_current_executor(), task, false); }
+void *co__spawn_outlined(co_handle task) { return spawn(co__current_executor(), task, false); }
 
 void co__cancel_job(struct co__job *job)
 {

@@ -24,6 +24,7 @@ static void *serve(void *argument)
 {
     struct member *member = argument;
     co_loop *loop = co__loop_current();
+    loop->is_known = true;
     co__note_release(member);
     __atomic_store_n(&member->loop, loop, __ATOMIC_RELEASE);
     while (!co__loop_run(loop, &member->stopping))

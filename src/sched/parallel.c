@@ -110,7 +110,7 @@ static bool start_runners(struct range *range)
                                                 .size = sizeof(struct co__runner),
                                                 .align = _Alignof(struct co__runner),
                                                 .name = "(part of co_parallel_for)"};
-    co_executor *executor = co_current_executor();
+    co_executor *executor = co__current_executor();
     range->threads = executor->ops == &co__pool_ops ? (size_t)((co_pool *)executor)->size : 1;
     range->shares = co__frame_alloc(range->threads * sizeof(struct share), _Alignof(struct share));
     if (!range->shares)

@@ -101,10 +101,52 @@ CO_PLAIN_TEST(a_loop_waits_for_the_disk_only_when_that_holds_nobody_up)
     CO_CHECK_EQ(co_wait(other), 0);
     CO_CHECK(!co_wait(is_synced_elsewhere(file)));
 
+    CO_CHECK_EQ(co_watchdog(co_seconds(1000), NULL, NULL), 0);
+    CO_CHECK(co_wait(is_synced_elsewhere(file)));
+    CO_CHECK_EQ(co_watchdog(co_seconds(0), NULL, NULL), 0);
+
     co_job(bool) guest = co_spawn(is_synced_elsewhere(file));
     co_loop_step();
     CO_CHECK(co_wait(guest));
     co_close(file);
+}
+
+static co_task(void) do_nothing(void) { co_return; }
+
+static co_executor *syncing_loop;
+
+static void *run_a_job_there(void *unused)
+{
+    co_wait(co_spawn_on(syncing_loop, do_nothing()));
+    return unused;
+}
+
+static void in_another_thread(void *(*function)(void *))
+{
+    pthread_t thread;
+    CO_CHECK(!pthread_create(&thread, NULL, function, NULL) && !pthread_join(thread, NULL));
+}
+
+static void have_the_loop_run_a_job(void) { in_another_thread(run_a_job_there); }
+
+static void check_serves_others_during_a_sync(co_executor *loop)
+{
+    co_io *file = new_file(0);
+    syncing_loop = loop;
+    during_sync = have_the_loop_run_a_job;
+    CO_CHECK(co_wait(is_synced_elsewhere(file)));
+    during_sync = NULL;
+    co_close(file);
+}
+
+CO_PLAIN_TEST(a_loop_that_is_known_by_its_address_never_waits_for_the_disk)
+{
+    check_serves_others_during_a_sync(co_executor_of(co_loop_current()));
+}
+
+CO_PLAIN_TEST(a_loop_that_is_known_as_an_executor_never_waits_for_the_disk)
+{
+    check_serves_others_during_a_sync(co_current_executor());
 }
 
 static co_io *doomed;
@@ -115,11 +157,7 @@ static void *close_doomed(void *unused)
     return unused;
 }
 
-static void close_from_another_thread(void)
-{
-    pthread_t thread;
-    CO_CHECK(!pthread_create(&thread, NULL, close_doomed, NULL) && !pthread_join(thread, NULL));
-}
+static void close_from_another_thread(void) { in_another_thread(close_doomed); }
 
 CO_PLAIN_TEST(a_file_can_be_closed_while_a_loop_waits_for_its_disk)
 {
