@@ -145,7 +145,13 @@ void co__poller_poll(struct co__poller *poller, int64_t timeout_ns)
 
 void co__poller_wake(struct co__poller *poller) { eventfd_write(poller->doorbell, 1); }
 
-int co__poller_fd(struct co__poller *poller) { return poller->backend->descriptor(poller); }
+/* Getting ready to be watched may answer requests, and the host may have flushed already. */
+int co__poller_fd(struct co__poller *poller)
+{
+    int fd = poller->backend->descriptor(poller);
+    co__poller_flush(poller);
+    return fd;
+}
 
 void co__poller_flush(struct co__poller *poller)
 {

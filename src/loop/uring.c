@@ -316,8 +316,12 @@ static bool get_busy(struct uring *self)
 {
     self->mode = BUSY;
     struct co__links *requests = co__epoll_hand_over(&self->poller);
-    for (struct co__links *links; (links = co__links_take(&requests));)
-        start(&self->poller, co__holder(links, struct co__request, links));
+    for (struct co__links *links; (links = co__links_take(&requests));) {
+        struct co__request *request = co__holder(links, struct co__request, links);
+        int answer = start(&self->poller, request);
+        if (answer != CO__PENDING)
+            co__poller_answer(&self->poller, request, answer);
+    }
     return self->poller.answered;
 }
 

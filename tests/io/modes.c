@@ -102,6 +102,20 @@ CO_PLAIN_TEST(waits_go_on_when_another_loop_takes_over)
     co_wait(finish_waits(&all));
 }
 
+CO_PLAIN_TEST(a_host_may_ask_for_the_timeout_before_the_descriptor)
+{
+    waits all;
+    co_wait(start_waits(&all));
+    while (co_loop_timeout_ms() == 0)
+        co_loop_step();
+    CO_CHECK_EQ(write(co_io_fd(all.read.near), "a", 1), 1);
+    CO_CHECK(is_host_woken());
+    step_until_idle();
+    CO_CHECK_EQ(all.byte, 'a');
+    feed(&all);
+    co_wait(finish_waits(&all));
+}
+
 static void *set_event(void *event)
 {
     co_event_set(event);
