@@ -27,6 +27,6 @@ enum co__patience {
 int co__work_end(struct co__work *work, enum co__patience patience);
 
 /* Counts up in the child of a fork, which has no helpers and must pass over its parent's waits. */
-extern uint8_t co__forks;
+CO_API extern uint8_t co__forks;
 
 #endif

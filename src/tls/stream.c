@@ -35,7 +35,8 @@ struct session {
     int send_error, receive_error;
     const char *complaint;
     bool is_established;
-    bool must_receive; /* for itself, though it is established */
+    bool is_closing;
+    uint8_t forks; /* co__forks when it last moved bytes */
 };
 
 static struct session *session_of(const struct co__op *op) { return op->call->io->state; }
@@ -45,6 +46,7 @@ static struct session *session_of(const struct co__op *op) { return op->call->io
 /* Gives how many bytes are dealt with. After an error that is all of them. */
 static size_t send_some(struct session *self, const char *data, size_t size)
 {
+    self->forks = co__forks;
     ssize_t count = self->send_error ? 0 : co__send(self->fd, data, size);
     if (count < 0 && errno != EAGAIN)
         self->send_error = -errno;
@@ -98,6 +100,7 @@ static int write_socket(BIO *bio, const char *data, int size)
 static void take_in(co_io *io, char *block, int count)
 {
     struct session *self = io->state;
+    self->forks = co__forks;
     if (count <= 0) {
         self->receive_error = count ? count : -ECONNABORTED;
         return;
@@ -127,7 +130,8 @@ static int read_socket(BIO *bio, char *buffer, int size)
         return read_block(self, buffer, (size_t)size);
     if (self->receive_error)
         return -1;
-    bool receives = self->must_receive || !self->is_established;
+    /* A session that holds bytes back has to wait for both directions, so it receives itself. */
+    bool receives = self->held || self->is_closing || !self->is_established;
     ssize_t count = receives ? recv(self->fd, buffer, (size_t)size, MSG_DONTWAIT) : -1;
     if (count < 0 && (!receives || errno == EAGAIN))
         BIO_set_retry_read(bio);
@@ -218,16 +222,13 @@ static bool has_input(const struct session *self)
            SSL_get_shutdown(self->ssl) & SSL_RECEIVED_SHUTDOWN;
 }
 
-/* A session that holds bytes back has to wait for both directions, so it receives for itself. */
 static int64_t read_record(struct co__op *op, char *buffer, size_t size)
 {
     struct session *self = session_of(op);
-    self->must_receive = self->held;
     int count;
     do /* a program may have turned off SSL_MODE_AUTO_RETRY */
         count = SSL_read(self->ssl, buffer, (int)size);
     while (count <= 0 && self->block && SSL_get_error(self->ssl, count) == SSL_ERROR_WANT_READ);
-    self->must_receive = false;
     charge(count);
     return count > 0 ? count : wait_or_fail(op, count);
 }
@@ -330,16 +331,23 @@ static int64_t shut_down_tls(struct co__op *op)
 
 /* Peeking takes in any session tickets, which would make the kernel reset the connection if they
  * were left unread. */
-static void close_tls(co_io *io)
+static void end_session(struct session *self)
 {
-    struct session *self = io->state;
     if (!check_usable(self)) {
         say_goodbye(self);
-        self->must_receive = true;
+        self->is_closing = true;
         SSL_peek(self->ssl, &(char){0}, 1);
         ERR_clear_error();
     }
     send_held(self);
+}
+
+/* Until the child of a fork uses a session, that is still its parent's. */
+static void close_tls(co_io *io)
+{
+    struct session *self = io->state;
+    if (self->forks == co__forks)
+        end_session(self);
     SSL_free(self->ssl);
     free(self->held);
     free(self->block);

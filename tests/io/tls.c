@@ -2,6 +2,7 @@
 #include "../../bench/peers/certificate.h"
 #include "disturb.h"
 #include <cawait/tls.h>
+#include <sys/wait.h>
 
 static co_tls *client, *server;
 
@@ -167,6 +168,24 @@ CO_TEST(a_lobby_takes_a_stream_only_once_its_decrypted_bytes_are_read)
     }
     close_pair(ends);
     co_close(lobby);
+}
+
+CO_TEST(a_child_that_only_closes_a_stream_leaves_it_to_its_parent)
+{
+    pair ends = co_await make_tls_pair(0);
+    CO_CHECK_EQ(co_await co_write(ends.near, "a", 1), 1);
+    pid_t child = fork();
+    if (child == 0) {
+        close_pair(ends);
+        _exit(0);
+    }
+    int status;
+    char byte;
+    CO_CHECK(waitpid(child, &status, 0) == child && status == 0);
+    CO_CHECK_EQ(co_await co_write(ends.far, "b", 1), 1);
+    CO_CHECK(co_await co_read(ends.near, &byte, 1) == 1 && byte == 'b');
+    CO_CHECK(co_await co_read(ends.far, &byte, 1) == 1 && byte == 'a');
+    close_pair(ends);
 }
 
 CO_TEST(a_stream_that_is_cut_short_is_an_error)
