@@ -9,7 +9,8 @@ foreach(tier IN LISTS CAWAIT_TIERS)
 endforeach()
 
 # cawait_add_command_test(NAME [BACKENDS] [TIER tier] [NEEDS target...] COMMAND word...)
-# A test that passes by exiting with 0, or reports a skip with 77. BACKENDS runs it on each.
+# A test that passes by exiting with 0, or reports a skip with 77. BACKENDS runs it on each,
+# and with none forced, since a loop then changes from one to the other as it gets busy.
 function(cawait_add_command_test name)
     cmake_parse_arguments(PARSE_ARGV 1 arg BACKENDS TIER "NEEDS;COMMAND")
     if(NOT arg_TIER)
@@ -33,6 +34,9 @@ function(cawait_add_command_test name)
         foreach(backend IN ITEMS uring epoll)
             cawait_register_test(${folder}.${name}.${backend} CAWAIT_BACKEND=${backend})
         endforeach()
+        if(NOT arg_TIER STREQUAL soak)
+            cawait_register_test(${folder}.${name}.default CAWAIT_BACKEND=)
+        endif()
     else()
         cawait_register_test(${folder}.${name})
     endif()

@@ -74,7 +74,7 @@ CO_PLAIN_TEST(an_older_kernel_raises_no_sigpipe_either)
 CO_PLAIN_TEST(the_environment_picks_the_back_end)
 {
     const char *wanted = getenv("CAWAIT_BACKEND");
-    if (!wanted)
+    if (!wanted || !*wanted)
         co_test_skip("CAWAIT_BACKEND is not set");
     CO_CHECK_STR(co_io_backend(), wanted);
 }
