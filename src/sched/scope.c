@@ -162,10 +162,12 @@ static co_handle finish_on_loop(co_handle frame)
     struct co__job *job = (struct co__job *)frame;
     struct co__context *context = &job->context;
     co_scope_state *scope = (co_scope_state *)context->up.parent;
-    struct co__link member = context->member;
     co_handle task = job->task;
     if (co__unlikely(!co__at_home(context) || context->extras || co__flag(&context->cancelled) ||
-                     task->error || !co__add_to_cached(CO__JOB_CLASS, job)))
+                     task->error))
+        return co__loop_job_type.frame.step(frame);
+    struct co__link member = context->member; /* the loop's to change, so read only at home */
+    if (co__unlikely(!co__add_to_cached(CO__JOB_CLASS, job)))
         return co__loop_job_type.frame.step(frame);
     co__link_remove(&member);
     return co__release_quickly(task) ? count_out(scope) : release_slowly(scope, task);
