@@ -1,7 +1,7 @@
 /* pool.c: the work-stealing pool. */
+#include "sched/pool.h"
 #include "common.h"
 #include "sched/cores.h"
-#include "sched/pool.h"
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
