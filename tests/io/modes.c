@@ -7,11 +7,12 @@
 /* One wait of each shape that a back end knows. */
 typedef struct {
     pair read, lean, foreign, full;
+    co_io *listener, *accepted;
     char byte;
     co_reader reader;
     const char *data;
     co_job(ssize_t) reading, leaning, writing;
-    co_job(int) polling;
+    co_job(int) polling, accepting;
 } waits;
 
 static co_task(void) start_waits(waits *all)
@@ -23,6 +24,8 @@ static co_task(void) start_waits(waits *all)
     all->reader = (co_reader){.io = all->lean.far};
     stuff(all->full.near);
     CO_CHECK_EQ(co_await co_shutdown(all->full.far), 0);
+    all->listener = co_await listen_on_loopback();
+    all->accepting = co_spawn(co_accept(all->listener, &all->accepted));
     all->reading = co_spawn(co_read(all->read.far, &all->byte, 1));
     all->leaning = co_spawn(co_read_some(&all->reader, &all->data));
     all->polling = co_spawn(co_ready(co_io_fd(all->foreign.far), POLLIN));
@@ -46,6 +49,11 @@ static co_task(void) finish_waits(waits *all)
     CO_CHECK(co_await all->leaning == 2 && all->data[1] == 'c');
     CO_CHECK_EQ(co_await all->polling, POLLIN);
     CO_CHECK_EQ(co_await all->writing, 1);
+    co_io *client;
+    CO_CHECK_EQ(co_await co_connect(&client, address_of(all->listener)), 0);
+    CO_CHECK_EQ(co_await all->accepting, 0);
+    close_pair((pair){client, all->accepted});
+    co_close(all->listener);
     co_reader_free(&all->reader);
     close_pair(all->read);
     close_pair(all->lean);

@@ -126,6 +126,29 @@ CO_TEST(both_directions_flow_at_once_and_end_apart)
     }
 }
 
+/* With no back end forced, the loop moves to the ring in the middle of this. */
+CO_TEST(a_crowd_of_streams_loses_nothing)
+{
+    enum { CROWD = 12, SIZE = 300000 };
+    pair ends[CROWD];
+    co_job(size_t) readers[CROWD];
+    co_job(void) writers[CROWD];
+    configure_once();
+    for (int i = 0; i < CROWD; i++) {
+        ends[i] = co_await make_pair(i % 2 ? TCP : UNIX_SOCKET);
+        CO_CHECK_EQ(co_await shake_hands(ends[i], "localhost"), 0);
+        readers[i] = co_spawn(drain(ends[i].far, 0));
+    }
+    co_await let_them_park();
+    for (int i = 0; i < CROWD; i++)
+        writers[i] = co_spawn(write_and_shut_down(ends[i].near, SIZE));
+    for (int i = 0; i < CROWD; i++) {
+        CO_CHECK_EQ(co_await readers[i], SIZE);
+        co_await writers[i];
+        close_pair(ends[i]);
+    }
+}
+
 CO_TEST(all_that_a_cancelled_write_counted_arrives_though_the_writer_closes)
 {
     configure_once();
