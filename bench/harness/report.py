@@ -74,7 +74,7 @@ def bar(result: Result, y: int) -> list[str]:
 
 
 def chart(results: list[Result]) -> str:
-    compared = [result for result in results if result.peer]
+    compared = [result for result in results if result.peer and not result.row.extra]
     width, height = LABELS + PLOT + NOTES, TOP + PITCH * len(compared) + 10
     title = "Times better than the best peer. A black mark is the target; orange misses it, or loses."
     shapes = ['<rect width="100%" height="100%" fill="white"/>', text(width / 2, 20, "middle", title)]
