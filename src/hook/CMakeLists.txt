@@ -11,3 +11,5 @@ cawait_add_library(cawait-hook LINK ${CMAKE_DL_LIBS}
 # Fortified headers would define the very functions that we do.
 target_compile_options(cawait-hook-objects PRIVATE -U_FORTIFY_SOURCE)
 set_target_properties(cawait-hook-shared PROPERTIES INSTALL_RPATH "$ORIGIN")
+# A sanitizer calls sigaction while it starts, before it can run instrumented code.
+set_source_files_properties(../interpose/handlers.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
