@@ -26,7 +26,7 @@ static inline void co__copy_value(void *to, const void *from, size_t size)
         __builtin_memcpy(to, from, sizeof(uint64_t));
     else if (size == sizeof(uint32_t))
         __builtin_memcpy(to, from, sizeof(uint32_t));
-    else if (size)
+    else
         __builtin_memcpy(to, from, size);
 }
 

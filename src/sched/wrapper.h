@@ -73,7 +73,7 @@ static inline void co__wrapper_release(co_handle frame)
 CO__INLINE co_handle co__finish_as(co_handle frame, co_handle task, void *value, size_t size,
                                    size_t align)
 {
-    if (co__likely(!task->error))
+    if (co__likely(!task->error) && size)
         co__copy_value(value, co__result_slot(task, align), size);
     co__finish(frame, CO__DONE, task->error, task->error ? task->wait.thrown_at : NULL);
     co__release(task);
