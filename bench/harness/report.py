@@ -42,7 +42,7 @@ def table(results: list[Result], describe: bool = False) -> str:
     return markdown(head, [cells(result, describe) for result in results])
 
 
-LABELS, PLOT, NOTES, TOP, PITCH = 420, 440, 190, 56, 22
+LABELS, PLOT, NOTES, TOP, PITCH = 420, 440, 250, 56, 22
 TICKS = [0.25, 0.5, 1, 2, 4, 8, 16, 32]
 
 
@@ -62,7 +62,7 @@ def upright(x: float, top: float, bottom: float, colour: str, width: int) -> str
 
 def bar(result: Result, y: int) -> list[str]:
     left, right = sorted([x_of(1), x_of(result.ratio)])
-    colour = "#d9822b" if result.met is False or (result.met is None and result.ratio < 1) else "#2b7bba"
+    colour = "#d9822b" if result.ratio < (result.wanted_ratio or 1) else "#2b7bba"
     shapes = [
         text(LABELS - 10, y + 12, "end", result.row.what),
         f'<rect x="{left}" y="{y}" width="{right - left:.1f}" height="15" fill="{colour}"/>',
